@@ -3,6 +3,8 @@
 import functools
 import math
 import operator
+from collections.abc import Iterable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from numba import types
 
 from ader_nb.compiler.policy import call_rule, kernel, primitive
 from ader_nb.compiler.values import DOUBLE, Lanes, call_llvm, common, join, split, spread
-from ader_nb.lanes.operations import Real, fma, from_bits, to_bits, where
+from ader_nb.lanes.operations import Real, Word, fma, from_bits, to_bits, where
 
 # ln 2 in two pieces. The first has so few bits that its product with any exponent is exact.
 _LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
@@ -26,6 +28,23 @@ _TWO_TO_52_BITS = int(to_bits(2.0**52))
 # Taylor coefficients, lowest power first. Each series is cut where its next term is below half an ulp.
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(14))
 _ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(1, 10))
+
+
+def economised(series: Iterable[float], low: float, high: float, terms: int) -> tuple[float, ...]:
+    """Shorten a power series to so many terms, with nearly the least error between `low` and `high`.
+
+    Its highest power is cancelled with a Chebyshev polynomial, again and again. With fractions every machine gets
+    the same bits.
+    """
+    kept = np.array([Fraction(each) for each in series])
+    middle, half = (Fraction(high) + Fraction(low)) / 2, (Fraction(high) - Fraction(low)) / 2
+    one = np.array([1] + [0] * (len(kept) - 1), object)
+    chebyshev = [one, (np.roll(one, 1) - middle * one) / half]
+    while len(chebyshev) < len(kept):
+        chebyshev.append(2 * (np.roll(chebyshev[-1], 1) - middle * chebyshev[-1]) / half - chebyshev[-2])
+    for power in reversed(range(terms, len(kept))):
+        kept = kept - kept[power] / chebyshev[power][power] * chebyshev[power]
+    return tuple(map(float, kept[:terms]))
 
 
 def polynomial(coefficients: tuple[float, ...], x: Real) -> Real:
@@ -72,22 +91,27 @@ def _exp(x: Real) -> Real:
 
 
 @kernel
-def log_scaled(x: Real, power: Real) -> Real:
-    """ln(x·2^power) for a positive, finite and normal x."""
-    # Write x = m·2^k with m within a factor √2 of 1. Then ln m = 2 atanh(s), with s = (m − 1)/(m + 1).
+def reduced_log(x: Real) -> tuple[Real, Word]:
+    """Write ln x = 2 atanh(s) + k ln 2, with |s| ≤ 3 − √8, and return s and k + 1023. x is normal and positive."""
+    # x = m·2^k with m within a factor √2 of 1, and s = (m − 1)/(m + 1).
     biased = (to_bits(x) + (_ONE_BITS - _HALF_ROOT_TWO_BITS)) >> 52
     mantissa = from_bits(to_bits(x) - (biased << 52) + _ONE_BITS)
-    k = from_bits(biased | _TWO_TO_52_BITS) - (2.0**52 + 1023.0 - power)
-    s = (mantissa - 1.0) / (mantissa + 1.0)
-    square = s * s
-    tail = fma(s * square, polynomial(_ATANH_SERIES, square), k * _LN2_LOW)
-    return fma(k, _LN2_HIGH, fma(2.0, s, tail))
+    return (mantissa - 1.0) / (mantissa + 1.0), biased
+
+
+@kernel
+def unbiased(biased: Word) -> Real:
+    """The k of `reduced_log`, as a float."""
+    return from_bits(biased | _TWO_TO_52_BITS) - (2.0**52 + 1023.0)
 
 
 @kernel
 def _log(x: Real) -> Real:
     tiny = x < _SMALLEST_NORMAL
-    result = log_scaled(where(tiny, x * 2.0**54, x), where(tiny, -54.0, 0.0))
+    s, biased = reduced_log(where(tiny, x * 2.0**54, x))
+    k, square = unbiased(biased) - where(tiny, 54.0, 0.0), s * s
+    tail = fma(s * square, polynomial(_ATANH_SERIES, square), k * _LN2_LOW)
+    result = fma(k, _LN2_HIGH, fma(2.0, s, tail))
     return where(x > 0.0, where(x < math.inf, result, x), where(x == 0.0, -math.inf, math.nan))
 
 

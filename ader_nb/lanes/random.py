@@ -9,15 +9,22 @@ from numpy.typing import NDArray
 from ader_nb.compiler.arrays import Vector
 from ader_nb.compiler.declarations import REPLICATE, Compiled, lasting
 from ader_nb.compiler.policy import cold, kernel
-from ader_nb.lanes.maths import log_scaled, polynomial
-from ader_nb.lanes.operations import Real, Word, from_bits, to_bits, where
+from ader_nb.lanes.maths import economised, polynomial, reduced_log, unbiased
+from ader_nb.lanes.operations import Real, Word, fma, from_bits, to_bits, where
 from ader_nb.lanes.vectors import dot, scale
 
 _State = tuple[Word, Word, Word, Word]
 
 _ONE_BITS = int(to_bits(1.0))
-_SINE_SERIES = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8))
-_COSINE_SERIES = tuple((-1) ** k / math.factorial(2 * k) for k in range(9))
+_LN2 = math.log(2)
+# sin(πu/2)/u and cos(πu/2) in u², for |u| ≤ 1/2, and −2 atanh(s)/s in s². Each is good to about an ulp.
+_SINE_SERIES, _COSINE_SERIES = (
+    economised(((-1) ** (k // 2) * (math.pi / 2) ** k / math.factorial(k) for k in range(first, 20, 2)), 0, 1 / 4, 7)
+    for first in (1, 0)
+)
+_LOG_SERIES = economised((-2 / k for k in range(1, 22, 2)), 0, (3 - math.sqrt(8)) ** 2, 7)
+# The bits of a word that `_turned` does not read.
+_SPARE = 0xFFC
 # SplitMix64's constants, as signed integers.
 _GAMMA, _MIX_1, _MIX_2 = (k - 2**64 for k in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 
@@ -45,16 +52,22 @@ def one_to_two(word: Word) -> Real:
 @kernel
 def _turned(length: Real, word: Word) -> tuple[Real, Real]:
     """The point at the distance √2·length in the uniform direction that a word chooses."""
-    # The angle is π/4 + a with |a| ≤ π/4, where the series are short. Two spare bits choose the quadrant.
-    a = (one_to_two(word) - 1.5) * (math.pi / 2)
-    sine, cosine = a * polynomial(_SINE_SERIES, a * a), polynomial(_COSINE_SERIES, a * a)
+    # The angle is π/4 + πu/2 with |u| ≤ 1/2, where the series are short. The lowest two bits choose the quadrant.
+    u = one_to_two(word) - 1.5
+    sine, cosine = u * polynomial(_SINE_SERIES, u * u), polynomial(_COSINE_SERIES, u * u)
     first, second = to_bits(length * (cosine - sine)), to_bits(length * (cosine + sine))
     return from_bits(first ^ (word << 63)), from_bits(second ^ ((word >> 1) << 63))
 
 
 @kernel
-def _exponential(word: Word) -> Real:
-    return 0.0 - log_scaled(2.0 - one_to_two(word), 0.0)
+def _reduced(word: Word) -> tuple[Real, Word]:
+    return reduced_log(2.0 - one_to_two(word))
+
+
+@kernel
+def _exponential(s: Real, biased: Word) -> Real:
+    """−ln of the uniform number in (0, 1] that was `_reduced`."""
+    return fma(s, polynomial(_LOG_SERIES, s * s), 0.0 - unbiased(biased) * _LN2)
 
 
 @functools.lru_cache(1024)
@@ -119,7 +132,8 @@ class Random(Compiled):
     @kernel
     def exponential(self) -> Real:
         """Return an exponential number with mean 1."""
-        return _exponential(self.word())
+        s, biased = _reduced(self.word())
+        return _exponential(s, biased)
 
     @kernel
     def normal_pair(self) -> tuple[Real, Real]:
@@ -135,17 +149,19 @@ class Random(Compiled):
     @kernel
     def normals(self, out: Vector) -> None:
         """Fill out with independent standard normal numbers."""
-        # The pairs of `normal_pair`, in three short loops, of which the processor can overlap several turns.
+        # The pairs of `normal_pair`, in two short loops, of which the processor can overlap several turns. Between them
+        # the logarithm's exponent waits in the spare bits of the direction's word.
         paired = len(out) - len(out) % 2
         state = self._load()
-        for j in range(paired):
+        for j in range(0, paired, 2):
             word, state = _next(state)
-            out[j] = from_bits(word)
+            out[j], biased = _reduced(word)
+            word, state = _next(state)
+            out[j + 1] = from_bits((word & ~_SPARE) | (biased << 2))
         self._store(state)
         for j in range(0, paired, 2):
-            out[j] = math.sqrt(_exponential(to_bits(out[j])))
-        for j in range(0, paired, 2):
-            out[j], out[j + 1] = _turned(out[j], to_bits(out[j + 1]))
+            word = to_bits(out[j + 1])
+            out[j], out[j + 1] = _turned(math.sqrt(_exponential(out[j], (word & _SPARE) >> 2)), word)
         if paired < len(out):
             out[paired] = self.normal()
 

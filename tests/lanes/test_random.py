@@ -62,6 +62,29 @@ def test_words_are_those_of_numpys_sfc64(width):
         assert_array_equal(words, generator.random_raw(500))
 
 
+def test_exponential_and_normal_numbers_are_numpys_functions_of_the_words():
+    found, length = draws(11, 500, width=8), 500
+    for k, state in enumerate(found.seeded.view(np.uint64)):
+        generator = np.random.SFC64()
+        generator.state = generator.state | {"state": {"state": state}}
+        singly, in_pairs = np.split(generator.random_raw(7 * length)[length:], [5 * length])
+        singly, in_pairs = singly.reshape(-1, 5), in_pairs.reshape(-1, 2)
+
+        def uniform(words):
+            return (words >> np.uint64(12)).astype(np.longdouble) / 2**52
+
+        def box_muller(first, second):
+            radius, angle = np.sqrt(-2 * np.log(1 - uniform(first))), uniform(second) * np.arccos(np.longdouble(0))
+            signs = 1 - 2.0 * np.stack([second & np.uint64(1), second >> np.uint64(1) & np.uint64(1)], axis=1)
+            return radius[:, None], signs * np.stack([np.cos(angle), np.sin(angle)], axis=1)
+
+        assert_allclose(found.exponential[k], -np.log(1 - uniform(singly[:, 2])), rtol=6e-16)
+        radius, turn = box_muller(*singly[:, 3:].T)
+        assert_allclose(found.normal[k] / radius[:, 0], turn[:, 0], rtol=0, atol=8e-16)
+        radius, turn = box_muller(*in_pairs.T)
+        assert_allclose(found.normals[k, :length].reshape(-1, 2) / radius, turn, rtol=0, atol=8e-16)
+
+
 def test_no_draw_depends_on_the_width():
     alone, in_lanes = (vars(draws(11, 500, width=width)) for width in WIDTHS)
     for name in alone:
