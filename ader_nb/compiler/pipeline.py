@@ -3,12 +3,24 @@
 import functools
 from typing import Any
 
-from numba.core import compiler, compiler_machinery, lowering, typed_passes
+from numba.core import compiler, compiler_machinery, lowering, typed_passes, untyped_passes
 from numba.core import ir as numba_ir
 
 #: Every kernel's guards, and those that only a user's kernels have. The modules that define them add them.
 GUARDS: list[Any] = []
 USERS_GUARDS: list[Any] = []
+# Passes for closures, `with`, NumPy's arrays and the like, of which the library's own kernels have none.
+_ONLY_FOR_USERS = (
+    untyped_passes.WithLifting,
+    untyped_passes.InlineClosureLikes,
+    untyped_passes.MakeFunctionToJitFunction,
+    untyped_passes.InlineInlinables,
+    untyped_passes.FindLiterallyCalls,
+    untyped_passes.LiteralUnroll,
+    untyped_passes.LiteralPropagationSubPipelinePass,
+    typed_passes.InlineOverloads,
+    typed_passes.NopythonRewrites,
+)
 
 
 class Guard:
@@ -50,8 +62,8 @@ class Guard:
 
 
 @functools.cache
-def guarded(*guards: Any) -> Any:
-    """Numba's nopython pipeline, with these guards."""
+def guarded(*guards: Any, lean: bool = False) -> Any:
+    """Numba's nopython pipeline, with these guards. A `lean` one is enough for the library's own code."""
 
     class Lower(lowering.Lower):
         def init(self) -> None:
@@ -79,7 +91,9 @@ def guarded(*guards: Any) -> Any:
         def define_pipelines(self) -> list[Any]:
             manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
             manager.passes = [
-                (Lowering if each is typed_passes.NativeLowering else each, text) for each, text in manager.passes
+                (Lowering if each is typed_passes.NativeLowering else each, text)
+                for each, text in manager.passes
+                if not (lean and each in _ONLY_FOR_USERS)
             ]
             manager.finalize()
             return [manager]

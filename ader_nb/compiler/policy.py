@@ -4,12 +4,14 @@ Only the outermost function of a game is a Numba dispatcher. Everything that it 
 and inlined, so the optimiser and the code generator see each instruction once, not once for each level of nesting.
 """
 
+import contextlib
 import functools
+import gc
 import hashlib
 import inspect
 import re
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, cast
 
@@ -17,6 +19,7 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen, compiler, config, errors, imputils
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.targetconfig import ConfigStack
 from numba.core.typing import templates
@@ -213,7 +216,7 @@ def _fragment(function: Any, digest: str, args: tuple[Any, ...], inline: bool, c
     flags.boundscheck = flags.nrt = checked
     target = cpu_target.target_context
     library = _Fragment(target.codegen(), function.__qualname__)
-    pipeline = guarded(*GUARDS, *(USERS_GUARDS if digest else ()))
+    pipeline = guarded(*GUARDS, *USERS_GUARDS) if digest else guarded(*GUARDS, lean=True)
     result = compiler.compile_extra(
         cpu_target.typing_context, target, function, args, None, flags, {}, library, pipeline
     )
@@ -277,6 +280,20 @@ def compile_scalar(function: Any, args: tuple[Any, ...], guard: Any) -> Any:
     return dispatcher
 
 
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """Compiling makes so many objects that the collector would take a tenth of the time, to free almost none."""
+    with global_compiler_lock:
+        enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if enabled:
+                gc.enable()
+
+
+@_without_collections()
 def compile_outermost(
     function: Any,
     signature: Any,
