@@ -23,6 +23,8 @@ Vector: TypeAlias = NDArray[np.float64]
 
 #: Vectors of this length or more are summed in runs. On shorter ones that costs more than it saves.
 LONG = 32
+#: A single replicate takes so many short rows side by side, and its arrays of state have room for whole groups.
+ABREAST = 4
 
 
 class Words(types.Type):
@@ -85,7 +87,7 @@ class Operand(types.Type):
 
     ndim: int
     item: Any
-    #: Whether its rows are known to be shorter than LONG, so that the code for long ones need not be compiled.
+    #: Whether it is known to have entries, in rows shorter than LONG. No code is then compiled for other lengths.
     short: bool
 
 
@@ -107,6 +109,13 @@ class View(Words, Operand):
             if axes == self.ndim
             else View(self.item, self.ndim - axes, self.stride, self.constant, self.short)
         )
+
+    def promise(self, builder: Any, shape: list[Any]) -> None:
+        """Tell LLVM what the type says of lengths that have just been loaded. It then drops a test before each loop."""
+        for length in shape if self.short else ():
+            length.set_metadata(
+                "range", builder.module.add_metadata([I64(1), I64(LONG if length is shape[-1] else 2**40)])
+            )
 
     def locate(self, context: Any, builder: Any, view: Any, indices: list[Any]) -> tuple[Any, list[Any]]:
         """Emit the address of an entry or a row, and the shape that is left."""

@@ -65,13 +65,13 @@ def lasting(length: int) -> Any:
 class Flat:
     """The declaration that `flat` makes."""
 
-    def __init__(self, source: Any, length: int) -> None:
-        self.source, self.length = source, length
+    def __init__(self, source: Any) -> None:
+        self.source = source
 
 
-def flat(source: Any, length: int | None = None) -> Vector:
-    """Another name for some state, or for its first entries, through which it is a vector whatever its shape."""
-    return cast(Vector, Flat(source, np.size(source) if length is None else length))
+def flat(source: Any) -> Vector:
+    """Another name for some state, through which it is a vector whatever its shape."""
+    return cast(Vector, Flat(source))
 
 
 class PerReplicate:

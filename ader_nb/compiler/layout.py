@@ -1,6 +1,7 @@
 """Lay a tree of Python objects out for compiled code: its type, its constants, and the slots of its state."""
 
 import functools
+import math
 import struct
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from ader_nb.compiler.arrays import LONG, Vector, View
+from ader_nb.compiler.arrays import ABREAST, LONG, Vector, View
 from ader_nb.compiler.attributes import attributes, constant, is_object_list
 from ader_nb.compiler.declarations import (
     REPLICATE,
@@ -86,14 +87,14 @@ class Layout:
 
     def __init__(self, root: Compiled, width: int, only: Collection[Name] | None = None) -> None:
         self.width, self._only = width, only
-        self._real, self._longest = Lanes("Real", width), 0
+        self._real, self._all_short = Lanes("Real", width), True
         self._lay_out(root)
-        if self._longest >= LONG > self._assumed:
+        if not self._all_short:
             self._lay_out(root)
 
     def _lay_out(self, root: Compiled) -> None:
-        """All state has one type of vector, which says whether the longest that is known of is short."""
-        width, self._assumed = self.width, self._longest
+        """All state has one type of vector, which says whether all that are known of are short."""
+        width, self._short = self.width, self._all_short
         self._alive: list[Any] = []
         self._objects: dict[tuple[int, ...], tuple[Variant, Any]] = {}
         self._slots = {id(REPLICATE): 0}
@@ -162,6 +163,9 @@ class Layout:
             if (rows := _differing(declarations)) is not None:
                 origins = range(source := self._put_in_lanes(rows), source + initial.size)
             self._slots[id(declaration)] = self._reserve(origins, initial)
+            if self.width == 1 and self._short and initial.ndim:
+                room = -len(initial) % ABREAST * math.prod(initial.shape[1:])
+                self._reserve([FROM_TABLE] * room, np.zeros(room))
         return self._slots[id(declaration)]
 
     def _object(self, things: Sequence[Compiled]) -> tuple[Variant, Any]:
@@ -184,8 +188,8 @@ class Layout:
         return self._objects[key]
 
     def _vector(self, shape: tuple[int, ...]) -> View:
-        self._longest = max(self._longest, shape[-1])
-        return _view(self._real, len(shape), 8 * self.width, False, self._assumed < LONG)
+        self._all_short &= all(shape) and shape[-1] < LONG
+        return _view(self._real, len(shape), 8 * self.width, False, self._short)
 
     def _entry(self, name: Name, values: Sequence[Any]) -> _Entry | None:
         """None if the attribute is for Python only."""
@@ -195,8 +199,8 @@ class Layout:
         if isinstance(value, StateArray):
             return _Entry(self._vector(value.shape), [self._slot(values), *value.shape], True, True)
         if isinstance(value, Flat):
-            slot = self._slot([each.source for each in values])
-            return _Entry(self._vector((value.length,)), [slot, value.length], True, True)
+            slot, length = self._slot([each.source for each in values]), np.size(value.source)
+            return _Entry(self._vector((length,)), [slot, length], True, True)
         if isinstance(value, PerReplicate):
             step, *strides = value.array.strides
             return _Entry(Table(self.width), [0, self._pin(value.array), step * (len(value.array) > 1), *strides], True)

@@ -126,7 +126,10 @@ def _read(context: Any, builder: Any, owner: Object, value: Any, field: Field) -
         pointer = _slot(builder, owner, value, _word(builder, table, place))
         if not isinstance(kind, Words):
             return load(builder, pointer, context.get_value_type(kind))
-        return cgutils.make_anonymous_struct(builder, [pointer, *words(1, kind.size - 1)])
+        shape = words(1, kind.size - 1)
+        if isinstance(kind, View):
+            kind.promise(builder, shape)
+        return cgutils.make_anonymous_struct(builder, [pointer, *shape])
     if kind == types.boolean:
         return builder.icmp_signed("!=", _word(builder, table, place), I64(0))
     if isinstance(kind, types.Dummy):

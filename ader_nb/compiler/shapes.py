@@ -52,7 +52,7 @@ class Shapes:
         if kind in (list, tuple) and is_object_list(value):
             return list, *map(self.of, value)
         if kind is Flat:
-            return kind, value.length
+            return kind, np.size(value.source)
         if kind is PerReplicate:
             return kind, value.array.ctypes.data, value.array.shape, value.array.strides
         if kind is ScalarFunction:

@@ -27,7 +27,7 @@ class Arena(Compiled):
         )
         # A user's environment is shown a copy of the play, which it may then change.
         self.shows_copy = environment.__checked__
-        self.shown = state(game.dim if self.shows_copy else 0)
+        self.shown = state(game.dim if self.shows_copy else 1)
 
     @kernel
     def begin(self) -> None:

@@ -43,7 +43,7 @@ class Match(Compiled):
         asked = set(record).difference(*(part.records() or () for part in (environment, self.learner) if record))
         self.measures: list[Any] = [kind(game, environment) for kind in MEASURES if self._wants(kind, asked)]
         self.keeps_gradient = "gradient" in record
-        self.gradient = state(game.dim if self.keeps_gradient else 0)
+        self.gradient = state(game.dim if self.keeps_gradient else 1)
         self.records, self.referees = self._gather_records(), self._referees()
 
     def _wants(self, kind: type[Measure], record: Collection[str]) -> bool:

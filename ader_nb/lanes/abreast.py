@@ -9,20 +9,16 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 
-from ader_nb.compiler.arrays import Vector, View, advance
+from ader_nb.compiler.arrays import ABREAST, Vector, View, advance
+from ader_nb.compiler.errors import hint
 from ader_nb.compiler.policy import primitive
 from ader_nb.compiler.values import I64, Lanes
 
-_ROWS = 4
-
-
-def padded(rows: int) -> int:
-    """How many rows to declare, so that they can be taken abreast."""
-    return -(-rows // _ROWS) * _ROWS
-
 
 def _together(array: View) -> int:
-    return _ROWS if array.item.width == 1 and array.short else 1
+    if not isinstance(array, View) or array.constant:
+        raise hint("This takes a vector that was declared with lanes.state, not a constant one.")
+    return ABREAST if array.item.width == 1 and array.short else 1
 
 
 def abreast(array: Vector, rows: int) -> Vector:

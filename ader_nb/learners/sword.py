@@ -118,6 +118,7 @@ class Sword(SwordFamily):
     def setup(self, game: Game) -> None:
         self._tune(game, cap=1 / (4 * smoothness(game)))
         self.experts = Listed(game, [_ExtraGradient(step) for step in self._grid.tolist()])
+        self.ahead = state(game.dim)
 
     @kernel
     def begin(self) -> None:
@@ -133,5 +134,6 @@ class Sword(SwordFamily):
         self.hint_error += squared_distance(surrogate.g, self.hint)
         self.weigher.update(t, self.experts.values(surrogate))
         self.experts.update(t, loss)
-        self.hint[:] = loss.gradient(self.experts.mean(self.weigher.weights))
+        self.ahead[:] = self.experts.mean(self.weigher.weights)
+        self.hint[:] = loss.gradient(self.ahead)
         self.weigher.anticipate(self.experts.values(self.surrogate.along(self.hint)), self.hint_error)

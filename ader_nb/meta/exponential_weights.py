@@ -7,12 +7,14 @@ import numpy as np
 from ader_nb.compiler.declarations import Compiled
 from ader_nb.compiler.policy import cold
 from ader_nb.lanes import Mask, Real, Vector, any_lane, counter, kernel, state, where
-from ader_nb.lanes.maths import exp_moderate, polynomial
+from ader_nb.lanes.abreast import abreast
+from ader_nb.lanes.maths import economised, exp_moderate, polynomial
 
 # A weight below e^-600 is played as 0, so that no product with it is denormal. Its log-weight lives on.
 _FLOOR = -600.0
 # Up to this size of its argument, this much of the exponential's series is exact to rounding.
-_SMALL, _SERIES = 1 / 16, tuple(1 / math.factorial(k) for k in range(9))
+_SMALL = 1 / 16
+_SERIES = economised((1 / math.factorial(k) for k in range(12)), -_SMALL, _SMALL, 8)
 # The rounds after which the weights are made anew from their logarithms, before their rounding errors add up.
 _RENEWAL = 32
 
@@ -35,15 +37,18 @@ class ExponentialWeights(Compiled):
 
     @kernel
     def discount(self, rate: Real, losses: Vector) -> None:
-        """w_i ∝ w_i exp(−rate·ℓ_i)."""
-        weights = self.weights
-        self.logs -= rate * losses
+        """w_i ∝ w_i exp(−rate·ℓ_i). The series is tried first, and replaced in the lanes where it was too short."""
+        count = len(self.weights)
+        weights, logs, grouped = abreast(self.weights, count), abreast(self.logs, count), abreast(losses, count)
+        for i in range(len(weights)):
+            change = -rate * grouped[i]
+            weights[i], logs[i] = weights[i] * polynomial(_SERIES, change), logs[i] + change
+        largest, total = abs(losses[0]), self.weights[0]
+        for i in range(1, count):
+            largest, total = max(largest, abs(losses[i])), total + self.weights[i]
+        weights *= 1.0 / total
         self.age = (self.age + 1) % _RENEWAL
-        small = (rate * max(abs(losses)) <= _SMALL) & (self.age > 0)
-        if any_lane(small):
-            for i in range(len(weights)):
-                weights[i] *= polynomial(_SERIES, -rate * losses[i])
-            weights *= 1.0 / sum(weights)
+        small = (rate * largest <= _SMALL) & (self.age > 0)
         if any_lane(~small):
             self._renew(small)
 

@@ -12,7 +12,7 @@ class Experts(Compiled):
     """So many learners in one game, with the decisions x_1, ..., x_N. A returned vector lasts until the next call."""
 
     def __init__(self, game: Game, count: int) -> None:
-        self.game, self.count, self.average = game, count, state(game.dim)
+        self.game, self.count, self.partial = game, count, state(game.dim)
 
     @kernel
     def restart(self, x: Vector) -> None:
@@ -33,7 +33,7 @@ class Experts(Compiled):
         raise NotImplementedError
 
     def mean(self, weights: Vector) -> Vector:
-        """Return Σ w_i x_i."""
+        """Return Σ w_i x_i, as arithmetic that is to be assigned to a vector."""
         raise NotImplementedError
 
     def bounds(self, sums: Sums) -> list[Any]:
@@ -46,19 +46,24 @@ class Experts(Compiled):
     @kernel
     def _weighted_sum(self, origin: Any, weights: Vector, count: int) -> Vector:
         """Return origin + Σ w_i·_point(i), over the first `count` experts."""
-        # Four experts a pass: the same sum in the same order, with a quarter of the stores.
-        out, grouped = self.average, count - count % 4
-        if grouped:
-            self._add_four(origin, weights, 0)
+        # Four experts a pass: the same sum in the same order, with a quarter of the stores. The caller's assignment is
+        # the last pass.
+        last = max(count - 1, 0) // 4 * 4
+        if last > 0:
+            self.partial[:] = self._plus_four(origin, weights, 0, count)
         else:
-            out[:] = origin
-        for i in range(4, grouped, 4):
-            self._add_four(out, weights, i)
-        for i in range(grouped, count):
-            out += weights[i] * self._point(i)
-        return out
+            self.partial[:] = origin
+        for i in range(4, last, 4):
+            self.partial[:] = self._plus_four(self.partial, weights, i, count)
+        return self._plus_four(self.partial, weights, last, count)
 
     @kernel
-    def _add_four(self, total: Any, w: Vector, i: int) -> None:
-        a, b, c, d = self._point(i), self._point(i + 1), self._point(i + 2), self._point(i + 3)
-        self.average[:] = total + w[i] * a + w[i + 1] * b + w[i + 2] * c + w[i + 3] * d
+    def _plus_four(self, total: Any, w: Vector, i: int, count: int) -> Vector:
+        two: Vector = total + self._term(w, i, count) + self._term(w, i + 1, count)
+        return two + self._term(w, i + 2, count) + self._term(w, i + 3, count)
+
+    @kernel
+    def _term(self, weights: Vector, i: int, count: int) -> Vector:
+        """w_i x_i, or zero beyond the last expert."""
+        within = i if i < count else 0
+        return (weights[within] if i < count else 0.0) * self._point(within)

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from ader_nb.compiler.arrays import LONG
-from ader_nb.compiler.declarations import flat
 from ader_nb.compiler.policy import cold
 from ader_nb.domains.ball import Ball
 from ader_nb.domains.domain import has_shape
 from ader_nb.games.game import Game
 from ader_nb.games.records import Sums
 from ader_nb.lanes import Real, Vector, any_lane, counter, dot, fma, kernel, squared_distance, state, where
-from ader_nb.lanes.abreast import abreast, member, padded
+from ader_nb.lanes.abreast import abreast, member
 from ader_nb.learners.experts.experts import Experts
 from ader_nb.learners.experts.listed import Listed
 from ader_nb.learners.learner import Learner
@@ -46,14 +45,9 @@ class Table(Experts):
 
     def __init__(self, game: Game, steps: Vector) -> None:
         super().__init__(game, len(steps))
-        rows = padded(len(steps))
         self.domain, self.awake = game.domain, counter()
-        self.points, self.steps = (
-            state(rows, game.dim),
-            state(rows, initial=np.append(steps, [0] * (rows - len(steps)))),
-        )
-        self.products, self.squares = state(rows), state(rows)
-        self.losses, self.distances = flat(self.products, len(steps)), flat(self.squares, len(steps))
+        self.points, self.steps = state(self.count, game.dim), state(self.count, initial=steps)
+        self.losses, self.distances = state(self.count), state(self.count)
 
     @kernel
     def restart_one(self, i: int, x: Vector) -> None:
@@ -66,22 +60,25 @@ class Table(Experts):
 
     @kernel
     def values(self, loss: Surrogate) -> Vector:
-        self._multiply(loss.g, self.products)
+        self._multiply(loss.g, self.losses)
         return self.losses
 
     @kernel
     def _multiply(self, g: Vector, out: Vector) -> None:
         """Set out to ⟨g, ·⟩ of each row. Short rows go four at a time, as `dot` would sum them, with g loaded once."""
         points, products = abreast(self.points, self.awake), abreast(out, self.awake)
-        grouped = len(points) - len(points) % 4 if len(g) < LONG else 0
-        for i in range(0, grouped, 4):
-            a, b, c, d = points[i], points[i + 1], points[i + 2], points[i + 3]
+        if len(g) >= LONG:
+            for i in range(len(points)):
+                products[i] = g @ points[i]
+            return
+        last = len(points) - 1
+        for i in range(0, len(points), 4):
+            k, m, n = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+            a, b, c, d = points[i], points[k], points[m], points[n]
             pa = pb = pc = pd = 0.0
             for j in range(len(g)):
                 pa, pb, pc, pd = fma(g[j], a[j], pa), fma(g[j], b[j], pb), fma(g[j], c[j], pc), fma(g[j], d[j], pd)
-            products[i], products[i + 1], products[i + 2], products[i + 3] = pa, pb, pc, pd
-        for i in range(grouped, len(points)):
-            products[i] = g @ points[i]
+            products[i], products[k], products[m], products[n] = pa, pb, pc, pd
 
     @kernel
     def update(self, t: int, loss: Surrogate) -> None:
@@ -106,12 +103,12 @@ class Table(Experts):
         """Return each expert's squared distance from its namesake in another table."""
         points, others = abreast(self.points, self.awake), abreast(other.points, self.awake)
         for i in range(len(points)):
-            abreast(self.squares, self.awake)[i] = squared_distance(points[i], others[i])
+            abreast(self.distances, self.awake)[i] = squared_distance(points[i], others[i])
         return self.distances
 
     def bounds(self, sums: Sums) -> list[Any]:
         P, T = sums.under([]).path_length, self.game.horizon
-        return [descent_bound(self.game, P, step, T * step) for step in self.steps[: self.count].tolist()]
+        return [descent_bound(self.game, P, step, T * step) for step in self.steps.tolist()]
 
 
 class BallTable(Table):
@@ -125,8 +122,7 @@ class BallTable(Table):
         super().__init__(game, steps)
         self.center, self.radius, self.shifted = ball.center, ball.radius, bool(ball.center.any())
         self.longest_step = float(steps.max())
-        self.norms, self.slopes, self.factors, self.pulls = (state(len(self.steps)) for _ in range(4))
-        self.centred_losses = flat(self.slopes, len(steps))
+        self.norms, self.slopes = state(self.count), state(self.count)
         #: Which of the surrogate's losses `slopes` are for, and the rounds left until the norms are renewed.
         self.measured, self.fresh_for = counter(), counter()
 
@@ -146,16 +142,14 @@ class BallTable(Table):
     def values(self, loss: Surrogate) -> Vector:
         self._measure(loss)
         if not self.shifted:
-            return self.centred_losses
-        self.losses[:] = self.centred_losses + loss.g @ self.center
+            return self.slopes
+        self.losses[:] = self.slopes + loss.g @ self.center
         return self.losses
 
     @kernel
     def update(self, t: int, loss: Surrogate) -> None:
         self._measure(loss)
-        count, g, radius = self.awake, loss.g, self.radius
-        points, steps, slopes = abreast(self.points, count), abreast(self.steps, count), abreast(self.slopes, count)
-        norms = abreast(self.norms, count)
+        g, radius, points = loss.g, self.radius, abreast(self.points, self.awake)
         if self.fresh_for == 0:
             self._renew()
         self.fresh_for, self.measured = self.fresh_for - 1, 0
@@ -163,16 +157,24 @@ class BallTable(Table):
         too_long = length * self.longest_step * self.longest_step > (_LONGEST * radius) ** 2
         if any_lane(too_long):
             limit = where(too_long, _LONGEST * radius / math.sqrt(length), limit)
-        factors, pulls = abreast(self.factors, count), abreast(self.pulls, count)
+        # Each row's root and division are begun a row early, and so run beside the pass over the row before.
+        factor, pull = self._foresee(0, length, limit)
         for i in range(len(points)):
-            step: Real = min(steps[i], limit)
-            square = fma(step, fma(step, length, -2.0 * slopes[i]), norms[i])
-            norms[i], factors[i], pulls[i] = square, 1.0, step
-            if any_lane(square > radius * radius):
-                factor = where(square > radius * radius, radius / math.sqrt(square), 1.0)
-                norms[i], factors[i], pulls[i] = min(square, radius * radius), factor, factor * step
-        for i in range(len(points)):
-            points[i] = factors[i] * points[i] - pulls[i] * g
+            moved = factor * points[i] - pull * g
+            if i + 1 < len(points):
+                factor, pull = self._foresee(i + 1, length, limit)
+            points[i] = moved
+
+    @kernel
+    def _foresee(self, i: int, length: Real, limit: Real) -> tuple[Real, Real]:
+        """Return a and b such that row i steps to a·y − b·g, and note its squared norm there."""
+        count, radius = self.awake, self.radius
+        norms, step = abreast(self.norms, count), min(abreast(self.steps, count)[i], limit)
+        square = fma(step, fma(step, length, -2.0 * abreast(self.slopes, count)[i]), norms[i])
+        norms[i], outside, factor = min(square, radius * radius), square > radius * radius, 1.0
+        if any_lane(outside):
+            factor = where(outside, math.sqrt(square) * (radius / square), 1.0)
+        return factor, factor * step
 
     @cold
     def _renew(self) -> None:
