@@ -19,7 +19,7 @@ from ader_nb.solvers.linear import has_known_shape, path_length
 from ader_nb.solvers.paths import best_paths, check_path_size
 from ader_nb.solvers.rounds import Rounds
 from ader_nb.solvers.solution import GAP_NAME, Solution, warn_of_gaps
-from ader_nb.solvers.sources import replayed_rounds, require_one_prediction
+from ader_nb.solvers.sources import replayed_rounds, require_solvable
 from ader_nb.solvers.switches import best_switching, check_switches_size
 
 
@@ -33,8 +33,9 @@ def best_comparator(
 ) -> xr.Dataset:
     """Find the sequence of points with the least summed loss on the data, with a proof of how near to best it is.
 
-    Give one of `path_budget` and `switches`. The loss may be any convex one, with kinks or not. With either limit at 0
-    the answer is the best fixed point. Above 0 the domain must be a `Ball`, a `Box` or a `Simplex`.
+    Give one of `path_budget` and `switches`. The loss may be any convex one, with kinks or not, or one of several
+    classes. With either limit at 0 the answer is the best fixed point. Above 0 the domain must be a `Ball`, a `Box` or
+    a `Simplex`.
 
     Parameters
     ----------
@@ -65,7 +66,7 @@ def best_comparator(
     >>> round(best_comparator(replay, path_budget=1.0).loss.item(), 5)
     -2.0
     """
-    require_one_prediction(checks.instance("replay", replay, Replay).loss, "best_comparator")
+    require_solvable(checks.instance("replay", replay, Replay).loss, "best_comparator")
     if (path_budget is None) == (switches is None):
         raise TypeError(
             f"give one of path_budget and switches, not path_budget={path_budget!r} and switches={switches!r}; "

@@ -180,6 +180,8 @@ def _line_search(derivative: Callable[[float], float], longest: float) -> float:
 
 def best_point(domain: Domain, rounds: Rounds) -> Solution:
     """Minimise one replicate's summed loss over a ball, a box or a simplex. The comparator has shape (d,)."""
+    if rounds.classes:
+        return _still_path(domain, rounds)
     # A step that overflows is rejected by the tests of finiteness above.
     with np.errstate(all="ignore"):
         found = _Search(domain, rounds).run()
@@ -187,9 +189,15 @@ def best_point(domain: Domain, rounds: Rounds) -> Solution:
         return found
     # A window is a fraction of what the domain can predict, so beside a huge column none is narrow enough. The solver
     # for paths does not mind that, but has to be compiled, and is slower for many columns.
-    other = best_paths(domain, rounds, 0.0, comparators=True).solutions()[0]
-    best = min(found, dataclasses.replace(other, comparator=other.comparator[0]), key=lambda each: each.loss)
+    other = _still_path(domain, rounds)
+    best = min(found, other, key=lambda each: each.loss)
     return dataclasses.replace(best, lower_bound=min(best.loss, max(found.lower_bound, other.lower_bound)))
+
+
+def _still_path(domain: Domain, rounds: Rounds) -> Solution:
+    """The best point, from the solver for paths."""
+    found = best_paths(domain, rounds, 0.0, comparators=True).solutions()[0]
+    return dataclasses.replace(found, comparator=found.comparator[0])
 
 
 def best_free_point(data: Rounds) -> tuple[Solution, float]:
@@ -198,22 +206,23 @@ def best_free_point(data: Rounds) -> tuple[Solution, float]:
     The lower bound holds for the points whose predictions have a root mean square of at most the number returned. In
     those terms the search does not depend on the units of the features.
     """
-    features, targets = data.features[0], data.targets[0]
+    vectors, targets = data.classes or 1, data.targets[0]
+    features = np.split(data.features[0], vectors, axis=1)[0]
     rounds, dim = features.shape
     units = np.where(features.any(0), np.abs(features).max(0), 1.0)
     left, singular, right = np.linalg.svd(features / units, full_matrices=False)
     kept = singular > singular[0] * max(rounds, dim) * np.finfo(float).eps
     if not kept.any():
-        return best_point(Ball(dim), data), math.inf
-    whitened = left[:, kept] * math.sqrt(rounds)
+        return best_point(Ball(vectors * dim), data), math.inf
+    whitened = Rounds.of(data.loss, left[:, kept] * math.sqrt(rounds), data.targets, data.weights)
     to_point = right[kept].T / singular[kept] * math.sqrt(rounds) / units[:, None]
-    start = 10 * (float(np.sqrt(np.mean(targets**2))) if targets.any() else 1.0)
+    start = 10 * (float(np.sqrt(np.mean(targets**2))) if targets.any() and not data.classes else 1.0)
     previous = math.inf
     for reach in start * 10.0 ** np.arange(9):
-        found = best_point(Ball(int(kept.sum()), reach), dataclasses.replace(data, features=whitened[None]))
+        found = best_point(Ball(vectors * int(kept.sum()), reach), whitened)
         if previous - found.loss <= 10 * TARGET_GAP * found.scale:
-            point = to_point @ found.comparator
-            total = float(_evaluate(data, features @ point)[0].sum())
+            point = np.concatenate([to_point @ each for each in np.split(found.comparator, vectors)])
+            total = float(data.values(point).sum())
             return dataclasses.replace(
                 found, comparator=point, loss=total, lower_bound=min(found.lower_bound, total)
             ), reach

@@ -10,6 +10,7 @@ from typing import Any
 from ader_nb.lanes import kernel
 from ader_nb.solvers import tables as at
 from ader_nb.solvers.chain import eliminate, stiffness_times, substitute
+from ader_nb.solvers.classes import add_curvature, add_gradient, centre_shares, push_shares, step_shares
 from ader_nb.solvers.cones import aim_cone, room_in_cone, scale_cone
 from ader_nb.solvers.ramps import centre_ramps, curvature_of_ramps, slope_of_ramps, step_ramps
 from ader_nb.solvers.tables import AIM, DX, DY, HEAD, KAPPA, POINT, SCALING, STEP, Problem, Work, X, Y
@@ -47,7 +48,7 @@ def gain(problem: Problem, a: Any, u: Any) -> float:
 def _counts(problem: Problem, work: Work, n: int) -> tuple[int, int, int, int]:
     """The cones, the first scalar constraint that is a face, the faces of a block, and all scalar constraints."""
     faces = 0 if problem.shape == at.BALL else 2 * problem.dim if problem.shape == at.BOX else problem.dim
-    first_face = 2 * work.first_ramp[problem.horizon]
+    first_face = (1 if problem.classes else 2) * work.first_ramp[problem.horizon]
     return 2 * n - 1 if problem.shape == at.BALL else n - 1, first_face, faces, first_face + n * faces
 
 
@@ -61,7 +62,7 @@ def pool(problem: Problem, work: Work, n: int) -> None:
             at_zero[i] = 0.0
             for j in range(i + 1):
                 hessian[i, j] = 0.0
-        if problem.loss == at.KNOTS:
+        if problem.loss >= at.KNOTS:
             continue
         mass = 0.0
         for t in range(work.cuts[k], work.cuts[k + 1]):
@@ -117,10 +118,14 @@ def start(problem: Problem, work: Work, n: int, excess: float) -> None:
                     slope += work.ramps[i, at.RISE] * work.pairs[2 * i, X]
                 for j in range(d):
                     work.vectors[k, at.GRADIENT, j] += slope * problem.features[t, j]
+        elif problem.classes:
+            for t in range(work.cuts[k], work.cuts[k + 1]):
+                centre_shares(problem, work, t, centre, excess / rounds)
+                add_gradient(problem, work, t, 1.0, work.vectors[k, at.GRADIENT], work.spare[3])
         each = gain(problem, work.vectors[k, at.GRADIENT], centre)
         square += each * each
     size = max(math.sqrt(square / n), 1e-3 * excess / n)
-    if problem.loss != at.KNOTS and 1 < n < rounds:  # Tuned: long blocks take fewer steps from a lower start.
+    if problem.loss < at.KNOTS and 1 < n < rounds:  # Tuned: long blocks take fewer steps from a lower start.
         size *= 0.3
     length = problem.budget / max(n - 1, 1)
     price = size / problem.radius * min(max(1.0, math.sqrt(problem.radius / length)), n)
@@ -130,9 +135,12 @@ def start(problem: Problem, work: Work, n: int, excess: float) -> None:
             work.cones[c, X, j], work.cones[c, Y, j] = 0.0, 0.0
         work.cones[c, X, 0] = length if c < n - 1 else problem.radius
         work.cones[c, Y, 0] = price if c < n - 1 else mu / problem.radius
-    if problem.loss == at.KNOTS and size * n > 100.0 * excess:  # Or the ramps would cut every step short.
+    if problem.loss >= at.KNOTS and size * n > 100.0 * excess:  # Or the ramps would cut every step short.
         for t in range(rounds):
-            centre_ramps(work, t, predict(problem, t, centre), size * n / rounds)
+            if problem.classes:
+                centre_shares(problem, work, t, centre, size * n / rounds)
+            else:
+                centre_ramps(work, t, predict(problem, t, centre), size * n / rounds)
     for k in range(n):
         for face in range(faces):
             j = face if face < d else face - d
@@ -171,6 +179,9 @@ def _assemble(problem: Problem, work: Work, n: int) -> None:
             for t in range(work.cuts[k], work.cuts[k + 1]):
                 work.rounds[t, at.PREDICTION] = predict(problem, t, work.vectors[k, POINT])
                 _add_outer(curvature_of_ramps(work, t), problem.features[t], matrix, d)
+        elif problem.classes:
+            for t in range(work.cuts[k], work.cuts[k + 1]):
+                add_curvature(problem, work, t, work.vectors[k, POINT], matrix)
         # Outweigh the rounding of a huge Hessian of low rank, which could make it indefinite.
         for j in range(d):
             matrix[j, j] *= 1.0 + 1e-14
@@ -214,6 +225,10 @@ def _right_side(problem: Problem, work: Work, n: int) -> None:
                 slope = slope_of_ramps(work, t)
                 for j in range(d):
                     side[j] -= slope * problem.features[t, j]
+        elif problem.classes:
+            for t in range(work.cuts[k], work.cuts[k + 1]):
+                push_shares(problem, work, t)
+                add_gradient(problem, work, t, -1.0, side, work.spare[3])
         if k < n - 1:
             spare = work.cones[k, AIM, 0] - work.cones[k, Y, 0]
             for j in range(d):
@@ -268,6 +283,9 @@ def _complete(problem: Problem, work: Work, n: int) -> float:
         if problem.loss == at.KNOTS:
             for t in range(work.cuts[k], work.cuts[k + 1]):
                 step_ramps(work, t, predict(problem, t, step))
+        elif problem.classes:
+            for t in range(work.cuts[k], work.cuts[k + 1]):
+                step_shares(problem, work, t, step)
     longest = 2.0
     for c in range(cones):
         longest = room_in_cone(work.cones[c], Y, DY, d, room_in_cone(work.cones[c], X, DX, d, longest))

@@ -18,6 +18,7 @@ from ader_nb.domains.domain import Domain, has_shape
 from ader_nb.domains.simplex import Simplex
 from ader_nb.lanes import Vector
 from ader_nb.limits import MOST_PATH_WORK
+from ader_nb.losses.multiclass import MulticlassHingeLoss, SoftmaxLoss
 from ader_nb.losses.regression import SquaredLoss
 from ader_nb.losses.untargeted import LinearLoss
 from ader_nb.solvers import pooling
@@ -29,6 +30,14 @@ from ader_nb.solvers.tangents import Tangents
 
 #: The relative gap at which the solver stops.
 PATH_GAP = 1e-6
+#: The losses whose formulas the compiled solver knows.
+KINDS: dict[type, int] = {
+    type(None): at.TRACKING,
+    LinearLoss: at.LINEAR,
+    SquaredLoss: at.SQUARED,
+    MulticlassHingeLoss: at.HINGE,
+    SoftmaxLoss: at.SOFTMAX,
+}
 _MOST_REFINEMENTS = 25
 #: Replicates are solved together up to about this many rounds, so that the arrays stay in the cache.
 _SLAB = 2**14
@@ -146,9 +155,12 @@ class _Search:
         self.domain, self.rounds = domain, rounds
         self.budget = min(budget, (rounds.horizon - 1) * domain.diameter)
         loss = rounds.loss
-        self.kind = {type(None): at.TRACKING, LinearLoss: at.LINEAR, SquaredLoss: at.SQUARED}.get(type(loss), at.KNOTS)
+        self.kind = KINDS.get(type(loss), at.KNOTS)
         if loss is None:
             values, self.floors = rounds.values(domain.center), rounds.values(domain.project(rounds.features))
+            size = values.sum(1)
+        elif rounds.classes:
+            values, self.floors = rounds.values(domain.center), np.zeros(rounds.weights.shape)
             size = values.sum(1)
         else:
             at_center, low, high = _reach(domain, rounds.features)
@@ -166,9 +178,9 @@ class _Search:
                 self.floors = self.tangents.floors()
             if not loss.nonnegative:
                 size += np.abs(slopes * at_center).sum(1)
-            else:  # A huge column makes the centre's loss huge, unless the centre is 0.
-                at_zero = rounds.weighted(loss.evaluate(np.zeros_like(low), rounds.targets)[0]).sum(1)
-                size = np.where((at_zero > 0) & (at_zero < size), at_zero, size)
+        if loss is not None and loss.nonnegative:  # A huge column makes the centre's loss huge, unless the centre is 0.
+            at_zero = rounds.values(np.zeros(domain.dim)).sum(1)
+            size = np.where((at_zero > 0) & (at_zero < size), at_zero, size)
         self.paths = np.full(rounds.features.shape, domain.center)
         self.loss, self.lower_bound = values.sum(1), self.floors.sum(1)
         self.excess = self.loss - self.lower_bound
@@ -295,12 +307,11 @@ class _Search:
         shape = at.BALL if has_shape(domain, Ball) else at.BOX if has_shape(domain, Box) else at.SIMPLEX
         starts, paths = self.starts[active], self.paths[active]
         slopes = np.zeros(rounds.weights.shape)
-        room = at.allocate(
-            rounds.horizon, domain.dim, rounds.horizon if self.budget else 1, rounds.horizon * knots.shape[3]
-        )
+        ramps = rounds.horizon * (rounds.classes or knots.shape[3])
+        room = at.allocate(rounds.horizon, domain.dim, rounds.horizon if self.budget else 1, ramps)
         found = np.tile([math.inf, -math.inf, -math.inf], (active.size, 1))
         data = (np.ascontiguousarray(each) for each in (rounds.features, rounds.targets, rounds.weights / unit))
-        arguments = (shape, self.kind, domain.diameter / 2, float(self.budget), limits, *data, knots)
+        arguments = (shape, self.kind, rounds.classes, domain.diameter / 2, float(self.budget), limits, *data, knots)
         aims = np.column_stack([tolerance, aims])
         pooling.compiled_solver(self.dim)(*arguments, aims, starts, paths, slopes, found, room, self.stop)
         self.starts[active] = starts

@@ -20,6 +20,7 @@ from ader_nb.compiler.borrowed import borrow
 from ader_nb.compiler.policy import compile_outermost
 from ader_nb.lanes import kernel
 from ader_nb.solvers import tables as at
+from ader_nb.solvers.classes import add_gradient, count_shares, loss_of_classes
 from ader_nb.solvers.interior import advance, gain, pool, predict, scale, start
 from ader_nb.solvers.ramps import fit_ramps, model_at
 from ader_nb.solvers.tables import POINT, Problem, Work, Y, borrow_work
@@ -67,6 +68,11 @@ def _certify(problem: Problem, work: Work, n: int) -> tuple[float, float, float,
                     loss += 0.5 * weight * error * error
                     residual[j] += weight * error
                 continue
+            if problem.classes:
+                value, tangent = loss_of_classes(problem, work, t, u)
+                loss, below, work.rounds[t, at.SLOPE] = loss + value, below + (value - tangent), 0.0
+                add_gradient(problem, work, t, 1.0, residual, sizes)
+                continue
             p = predict(problem, t, u)
             if problem.loss == at.LINEAR:
                 loss += weight * p
@@ -90,6 +96,8 @@ def _certify(problem: Problem, work: Work, n: int) -> tuple[float, float, float,
         fall += gain(problem, sizes, u)
         peak, place = near, 0
         for t in range(first, last - 1 if problem.budget > 0.0 else first):
+            if problem.classes:
+                add_gradient(problem, work, t, 1.0, inside, sizes)
             square = 0.0
             for j in range(d):
                 if problem.loss == at.TRACKING:
@@ -167,7 +175,7 @@ def _solve(problem: Problem, work: Work, aims: Any, starts: Any, out: Any, stop:
             for t in range(rounds):
                 starts[t] = 1
             cold = 1.0
-        elif added == 0 or stuck or problem.loss == at.KNOTS:
+        elif added == 0 or stuck or problem.loss >= at.KNOTS:
             cold = 1.0
         else:
             keep(problem, work, n)
@@ -180,6 +188,7 @@ _DIM = 0  # Each compiled copy of `_solve_all` has its own. With 0 it serves eve
 def _solve_all(
     shape: int,
     loss: int,
+    classes: int,
     radius: float,
     budget: float,
     limits: Any,
@@ -199,10 +208,12 @@ def _solve_all(
     d, count = _DIM if _DIM > 0 else features.shape[2], knots.shape[3]
     work, tangents = borrow_work(room, d), borrow(knots, replicates, rounds, count)
     for r in range(replicates):
-        data = borrow(features, rounds, d)[r], borrow(targets, rounds)[r], borrow(weights, rounds)[r]
-        problem = Problem(d, rounds, shape, loss, radius, budget, borrow(limits, d), data[0], data[1], data[2])
+        z, y, w = borrow(features, rounds, d)[r], borrow(targets, rounds)[r], borrow(weights, rounds)[r]
+        problem = Problem(d, rounds, shape, loss, classes, radius, budget, borrow(limits, d), z, y, w)
         if loss == at.KNOTS:
             fit_ramps(problem, work, tangents[0, r], tangents[1, r], tangents[2, r], count)
+        elif classes:
+            count_shares(problem, work)
         out = borrow(paths, rounds, d)[r], borrow(slopes, rounds)[r], borrow(found, 3)[r]
         _solve(problem, work, borrow(aims, 5)[r], borrow(starts, rounds)[r], out, borrow(stop))
         if borrow(stop)[0]:
@@ -215,5 +226,5 @@ def compiled_solver(dim: int) -> Any:
     given = [types.Array(types.float64, ndim, "C", readonly=True) for ndim in (2, 3, 2, 2, 4, 2)]
     results = (types.int64[:, ::1], types.float64[:, :, ::1], types.float64[:, ::1], types.float64[:, ::1])
     room = typeof(at.allocate(1, 1, 1, 1))
-    signature = (types.int64, types.int64, types.float64, types.float64, *given, *results, room, types.int64[::1])
+    signature = (*[types.int64] * 3, types.float64, types.float64, *given, *results, room, types.int64[::1])
     return compile_outermost(_solve_all, signature, name=str(dim), _DIM=dim)

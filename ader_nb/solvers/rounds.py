@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ader_nb.lanes import Vector
 from ader_nb.losses.loss import Loss
+from ader_nb.losses.multiclass import MulticlassLoss
 
 _DATA = ("features", "targets", "weights")
 #: Numbers of rounds, or of replicates.
@@ -18,7 +19,8 @@ Indices: TypeAlias = NDArray[np.intp]
 class Rounds:
     """The losses of some replicates: weights[r, t] times `loss` of ⟨features[r, t], x⟩ and targets[r, t].
 
-    A `loss` of None is half the squared distance from x to features[r, t].
+    A `loss` of None is half the squared distance from x to features[r, t]. A loss of several classes must know their
+    number. Its features are repeated for each class, so that they are as wide as x.
     """
 
     loss: Loss | None
@@ -28,7 +30,10 @@ class Rounds:
 
     @classmethod
     def of(cls, loss: Loss | None, features: Vector, targets: Any = None, weights: Any = None) -> "Rounds":
-        """Broadcast the data to (replicates, T, d) and (replicates, T), without copying them."""
+        """Broadcast the data to (replicates, T, d) and (replicates, T), which copies only the features of classes."""
+        if isinstance(loss, MulticlassLoss):
+            assert loss.classes is not None
+            features = np.tile(features, loss.classes)
         targets, weights = (0.0 if targets is None else targets), (1.0 if weights is None else weights)
         shape = np.broadcast_shapes((1, 1), features.shape[:-1], np.shape(targets), np.shape(weights))
         rows = (np.broadcast_to(np.asarray(each, float), shape) for each in (targets, weights))
@@ -54,8 +59,15 @@ class Rounds:
     def horizon(self) -> int:
         return int(self.features.shape[1])
 
+    @property
+    def classes(self) -> int:
+        """How many scores the loss takes, or 0 if it takes one prediction."""
+        return (self.loss.classes or 0) if isinstance(self.loss, MulticlassLoss) else 0
+
     def predictions(self, points: Vector) -> Vector:
-        """⟨features, x⟩ for points that broadcast to (replicates, T, d)."""
+        """⟨features, x⟩ for points that broadcast to (replicates, T, d). The scores of classes add a last axis."""
+        if self.classes:
+            return inner(*(each.reshape(*each.shape[:-1], self.classes, -1) for each in (self.features, points)))
         return inner(self.features, points)
 
     def values(self, points: Vector) -> Vector:

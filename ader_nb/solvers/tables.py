@@ -9,8 +9,9 @@ from ader_nb.lanes import kernel
 
 #: Domains.
 BALL, BOX, SIMPLEX = range(3)
-#: Losses. `KNOTS` is any function of the prediction, given by some of its tangents.
-LINEAR, SQUARED, TRACKING, KNOTS = range(4)
+#: Losses. `KNOTS` is any function of the prediction, given by some of its tangents. The last two are of several
+#: classes. Those before `KNOTS` are quadratic, so that a block's rounds can be summed once.
+LINEAR, SQUARED, TRACKING, KNOTS, HINGE, SOFTMAX = range(6)
 
 #: The rows of a constraint: its slack x and multiplier y, their steps, the h in y + Δy = h − W⁻²Δx, and what gives W.
 X, Y, DX, DY, AIM, SCALING = range(6)
@@ -33,6 +34,8 @@ class Problem(NamedTuple):
     horizon: int
     shape: int
     loss: int
+    #: 0 for a loss of one prediction.
+    classes: int
     radius: float
     budget: float
     #: The rows are the domain's centre, and a box's lower and upper limits.
@@ -53,10 +56,10 @@ class Work(NamedTuple):
     #: Second-order cones: n − 1 links, then on a ball one for each block.
     cones: Any
     scales: Any
-    #: Scalar constraints: two for each ramp, then the faces of a box or a simplex for each block.
+    #: Scalar constraints: two for each ramp or one for each class, then the faces of a box or a simplex for each block.
     pairs: Any
     ramps: Any
-    #: Round t has the ramps from `first_ramp[t]` up to `first_ramp[t + 1]`.
+    #: Round t has the ramps or classes from `first_ramp[t]` up to `first_ramp[t + 1]`.
     first_ramp: Any
     rounds: Any
     #: Whether each round should start a block.
@@ -83,7 +86,7 @@ def allocate(horizon: int, d: int, blocks: int, ramps: int) -> Work:
         splits=np.empty(horizon, np.int64),
         turning=np.empty((horizon, d)),
         kept=np.empty((blocks, 4, 2 * d)),
-        spare=np.empty((3, d)),
+        spare=np.empty((4, d)),
     )
 
 

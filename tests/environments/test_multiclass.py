@@ -125,7 +125,6 @@ def test_classes_that_are_numbered_from_zero_may_be_absent():
             lambda: an.Study(an.OGD(), HINGE.replace(domain=an.Ball(12)), path_budgets=[1]),
             "needs a loss of one prediction",
         ),
-        (lambda: an.best_comparator(HINGE, path_budget=0), "MulticlassHingeLoss"),
     ],
 )
 def test_what_does_not_fit_is_refused(build, message):

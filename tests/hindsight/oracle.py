@@ -29,12 +29,20 @@ def round_losses(loss, p, y):
     return loss(p, y)
 
 
+def class_losses(loss, path, features, targets):
+    width, true = features.shape[1], np.eye(path.shape[1] // features.shape[1])[targets]
+    starts = range(0, path.shape[1], width)
+    scores = cp.vstack([cp.sum(cp.multiply(features, path[:, j : j + width]), axis=1) for j in starts]).T
+    top = cp.log_sum_exp(scores, axis=1) if isinstance(loss, an.SoftmaxLoss) else cp.max(scores + 1 - true, axis=1)
+    return top - cp.sum(cp.multiply(true, scores), axis=1)
+
+
 def optimum(domain, loss, features, targets, budget, weights=1.0, **settings):
     """The least loss, or NaN if Clarabel is not sure of it.
 
     `loss` is built in, or a function of CVXPY's expressions, or None for half the squared distance to the features.
     """
-    rounds, dim = features.shape
+    rounds, dim = len(features), domain.dim
     u = cp.Variable((rounds if budget else 1, dim))
     if isinstance(domain, an.Ball):
         limits = [cp.norm(u - domain.center[None], axis=1) <= domain.radius]
@@ -47,6 +55,8 @@ def optimum(domain, loss, features, targets, budget, weights=1.0, **settings):
     path = u if budget else np.ones((rounds, 1)) @ u
     if loss is None:
         terms = cp.sum(cp.square(path - features), axis=1) / 2
+    elif isinstance(loss, an.MulticlassHingeLoss | an.SoftmaxLoss):
+        terms = class_losses(loss, path, features, targets)
     else:
         terms = round_losses(loss, cp.sum(cp.multiply(features, path), axis=1), targets)
     problem = cp.Problem(cp.Minimize(cp.sum(cp.multiply(weights, terms))), limits)
