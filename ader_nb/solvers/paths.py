@@ -41,6 +41,8 @@ KINDS: dict[type, int] = {
 _MOST_REFINEMENTS = 25
 #: Replicates are solved together up to about this many rounds, so that the arrays stay in the cache.
 _SLAB = 2**14
+#: A budget below this share of the diameter is lost in the rounding of the points.
+_LEAST_BUDGET = 1e-15
 _TINY = float(np.finfo(float).tiny)
 
 
@@ -215,6 +217,18 @@ class _Search:
             self._improve(active, paths, found[:, pooling.LOSS], found[:, pooling.LOWER_BOUND])
         if self.kind in (at.SQUARED, at.KNOTS):
             self._excuse_huge_rows()
+        if 0 < self.budget < _LEAST_BUDGET * self.domain.diameter:
+            self._bracket_tiny_budget()
+
+    def _bracket_tiny_budget(self) -> None:
+        """Where the solver stalled, take the best path that stays still, and the bound of a budget that it can feel."""
+        if not (short := np.flatnonzero(self._gaps() > PATH_GAP)).size or self.stop[0]:
+            return
+        budgets = (0.0, _LEAST_BUDGET * self.domain.diameter)
+        still, moving = (_Search(self.domain, self.rounds[short], budget) for budget in budgets)
+        for each in (still, moving):
+            each.run(self.dim, self.stop)
+        self._improve(short, still.paths, still.loss, moving.lower_bound)
 
     def _excuse_huge_rows(self) -> None:
         """Certify the rest without the rounds that a huge feature lets the path fit for nothing.

@@ -107,6 +107,14 @@ def test_a_path_agrees_with_clarabel(name, shape):
         assert_brackets(solve(domain, loss, z, y, budget, weights), optimum(domain, other, z, y, budget, weights))
 
 
+@pytest.mark.parametrize("loss", [an.LinearLoss(), an.SquaredLoss(), an.AbsoluteLoss()], ids=repr)
+def test_a_budget_below_rounding_is_as_good_as_none(loss):
+    domain, (z, y) = an.Ball(3), data(loss, 30, 3, 0)
+    still = optimum(domain, loss, z, y, 0.0)
+    for budget in (1e-20, 1e-30, 1e-320):
+        assert_brackets(solve(domain, loss, z, y, budget), still)
+
+
 @pytest.mark.parametrize("shape", ["ball", "box"])
 @pytest.mark.parametrize("loss", LOSSES, ids=repr)
 def test_columns_whose_sizes_differ_by_1e15(loss, shape):
