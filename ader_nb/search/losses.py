@@ -10,6 +10,7 @@ from ader_nb.limits import LARGEST_COUNT, check_fits
 from ader_nb.parts import checks
 from ader_nb.search.ascent import Ascent, derivatives, room_for
 from ader_nb.search.trials import Trials
+from ader_nb.solvers.budgets import check_budget
 from ader_nb.solvers.linear import has_known_shape
 from ader_nb.solvers.solution import check_work
 from ader_nb.studies.progress import Progress
@@ -50,7 +51,7 @@ def worst_case(
         A bounded one with `minimise_linear`. A budget above 0 needs a `Ball`, a `Box` or a `Simplex`.
     horizon : int
     path_budget : float
-        τ, the most that the comparator may move.
+        τ, the most that the comparator may move. It may be infinite.
     gradient_bound : float
         G, the largest norm of a gradient.
     seed : int
@@ -80,7 +81,7 @@ def worst_case(
     (5.0, 18.0)
     """
     checks.instance("learner", learner, Learner)
-    rounds, budget = checks.whole("horizon", horizon), checks.number("path_budget", path_budget, 0.0)
+    rounds, budget = checks.whole("horizon", horizon), check_budget("path_budget", path_budget)
     starts, steps, seed = checks.whole("starts", starts), checks.whole("steps", steps), checks.whole("seed", seed, 0)
     gradient_bound, threads = checks.positive("gradient_bound", gradient_bound), thread_count(threads)
     against_bound = checks.flag("against_bound", against_bound)
@@ -96,7 +97,8 @@ def worst_case(
         trials = Trials(
             learner, domain, rounds, gradient_bound, room_for(starts), against_bound=against_bound, threads=threads
         )
-        found = Ascent(trials, budget, seed, report).run(starts, steps)
+        # No path is longer than this, and the adversaries need a finite budget.
+        found = Ascent(trials, min(budget, rounds * domain.diameter), seed, report).run(starts, steps)
     played = trials.replay(found.gradients[0], found.comparators[0])
     last = played[["regret", "path_length", "bound"]].isel(time=-1, drop=True)
     result = played[["gradient", "comparator"]].assign(last.data_vars)

@@ -56,6 +56,12 @@ def test_reaches_the_known_values(learner, reference, theorem, budget, known):
     assert_allclose(found.bound, theorem(128, found.path_length.item()))
 
 
+def test_without_a_limit_the_comparator_takes_each_rounds_best_point():
+    found = search(an.OGD(), horizon=8, path_budget=math.inf, **QUICK)
+    assert_allclose((found.gradient * found.comparator).sum("coordinate"), -np.linalg.norm(found.gradient, axis=1))
+    assert_true_lower_bound(found, ref.ogd, DISC)
+
+
 @pytest.mark.parametrize(("dim", "horizon"), [(2, 1), (2, 49), (5, 20)])
 def test_meets_the_value_of_minimax_and_never_beats_it(dim, horizon):
     found = search(an.Minimax(), an.Ball(dim, 1.5), horizon=horizon, gradient_bound=2.0, **QUICK)
