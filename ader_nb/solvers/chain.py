@@ -103,14 +103,23 @@ def eliminate(problem: Problem, work: Work, n: int, stop: Any) -> None:
         _factorise(factor, d, pivot)
         if k < n - 1:
             following = work.matrices[k + 1, FACTOR]
+            if pivot >= 0:
+                _divide(factor, transfer[pivot], d, pivot)
             for i in range(d):
+                if i == pivot:
+                    continue
                 # K⁻¹M = I − K⁻¹S. A column of M that dwarfs S would drown the other coordinates in its rounding.
-                huge = pivot < 0 and transfer[i, i] > 1e8 * kappa
+                # On the simplex that holds within the plane, so for the column less the pivot's.
+                huge = transfer[i, i] > 1e8 * kappa
                 for j in range(d if huge else 0):
                     transfer[i, j] = softening * v[i + 1] * v[j + 1] - (kappa if i == j else 0.0)
+                for j in range(d if huge and pivot >= 0 else 0):
+                    transfer[i, j] -= softening * v[pivot + 1] * v[j + 1] - (kappa if pivot == j else 0.0)
                 _divide(factor, transfer[i], d, pivot)
                 if huge:
                     transfer[i, i] += 1.0
+                for j in range(d if huge and pivot >= 0 else 0):
+                    transfer[i, j] += transfer[pivot, j] - (1.0 if pivot == j else 0.0)
             for i in range(d):
                 stiffness_times(work.cones[k], work.scales[k], transfer[i], pulled, d)
                 for j in range(i + 1):

@@ -129,6 +129,19 @@ def test_columns_whose_sizes_differ_by_1e15(loss, shape):
     assert_brackets(best, optimum(rest, loss, z[:, 1:], y, 0.5))
 
 
+@pytest.mark.parametrize("budget", [3.0, 30.0])
+def test_a_huge_column_on_the_simplex(budget):
+    """Where the column is not 0, its coordinate all but vanishes, and moves the prediction one way for nothing."""
+    z, y = data(an.AbsoluteLoss(), 30, 3, 0)
+    z[::2, 0] = 0.0
+    best = solve(an.Simplex(3), an.AbsoluteLoss(), z * [1e15, 1.0, 1.0], y, budget)
+    u, push = cp.Variable((30, 3), nonneg=True), cp.Variable(30, nonneg=True)
+    errors = cp.sum(cp.multiply(z, u), axis=1) + cp.multiply(z[:, 0], push) - y
+    limits = [cp.sum(u, axis=1) == 1, u[1::2, 0] == 0, cp.sum(cp.norm(u[1:] - u[:-1], axis=1)) <= budget]
+    problem = cp.Problem(cp.Minimize(cp.norm1(errors)), limits)
+    assert_brackets(best, problem.solve(cp.CLARABEL, canon_backend=cp.SCIPY_CANON_BACKEND))
+
+
 @pytest.mark.parametrize("domain", [an.Ball(3, 5.0), an.Box(3, -5.0, 5.0), an.Box(3, -2.0, 5.0)], ids=repr)
 @pytest.mark.parametrize("loss", [an.SquaredLoss(), an.AbsoluteLoss(), an.LogisticLoss()], ids=repr)
 def test_a_column_of_unix_time_in_nanoseconds(loss, domain):
