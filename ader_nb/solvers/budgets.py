@@ -1,7 +1,7 @@
 """Checks of path budgets, and of other lists of limits."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -19,7 +19,7 @@ def check_budget(name: str, value: Any) -> float:
 
 def distinct(name: str, values: Any, check: Callable[[str, Any], Any], allow_none: bool = False) -> Any:
     """One number or a sequence of them, checked, sorted and without repeats."""
-    many = isinstance(values, Iterable) and not isinstance(values, str) and getattr(values, "ndim", 1) > 0
+    many = isinstance(values, Iterable) and not isinstance(values, str | Mapping) and getattr(values, "ndim", 1) > 0
     found = sorted({check(f"each of {name}", each) for each in (values if many else [values])})
     if not (found or allow_none):
         raise ValueError(f"{name} is empty: give at least one")

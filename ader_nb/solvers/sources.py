@@ -10,12 +10,6 @@ from ader_nb.solvers.paths import KINDS
 from ader_nb.solvers.rounds import Rounds
 
 
-def require_one_prediction(loss: Any, purpose: str) -> None:
-    """Refuse a loss of several classes."""
-    if isinstance(loss, MulticlassLoss):
-        raise ValueError(f"{purpose} needs a loss of one prediction, and {loss!r} takes a score for each class")
-
-
 def require_solvable(loss: Any, purpose: str) -> None:
     """Refuse a loss that the solvers cannot take."""
     if isinstance(loss, MulticlassLoss) and type(loss) not in KINDS:

@@ -15,14 +15,14 @@ from ader_nb.environments.supervised import Supervised
 from ader_nb.games.records import Record
 from ader_nb.losses.untargeted import LinearLoss
 from ader_nb.solvers.rounds import Rounds
-from ader_nb.solvers.sources import replayed_rounds, require_one_prediction
+from ader_nb.solvers.sources import replayed_rounds, require_solvable
 from ader_nb.storage.blueprint import Arrays
 
 
 def kind_of_losses(environment: Environment, purpose: str) -> type[Environment]:
     """The class whose `value` an environment has. That of a user's own could be any function."""
     if isinstance(environment, Supervised):
-        require_one_prediction(vars(environment).get("loss"), purpose)
+        require_solvable(vars(environment).get("loss"), purpose)
     # A user's `reveal` may do anything with the data of a `Replay`.
     if type(environment).value is Replay.value:
         return Replay if type(environment) is Replay else Supervised
@@ -45,9 +45,8 @@ def drawn_rounds(match: Match, seed: int, replicates: range, runner: Runner) -> 
         weighted = isinstance(environment, Replay) and environment._weighted
         states = {"z": environment.z, "y": environment.y} | ({"weight": environment._weight} if weighted else {})
         found = replay_states(match, seed, replicates, states, runner)
-        return Rounds.of(
-            environment.loss, found["z"], found["y"][..., 0], found["weight"][..., 0] if weighted else None
-        )
+        loss = environment._function if isinstance(environment, Replay) else environment.loss
+        return Rounds.of(loss, found["z"], found["y"][..., 0], found["weight"][..., 0] if weighted else None)
     loss, state = (None, environment.target) if kind is Tracking else (LinearLoss(), environment.g)
     return Rounds.of(loss, replay_states(match, seed, replicates, {"state": state}, runner)["state"])
 

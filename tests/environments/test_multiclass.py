@@ -121,10 +121,6 @@ def test_classes_that_are_numbered_from_zero_may_be_absent():
         (lambda: an.DriftingClassification(an.Ball(7), loss=an.SoftmaxLoss(3)), "dim=7.*multiple of 3"),
         (lambda: an.DriftingClassification(an.Ball(6), margin=0.1, loss=an.SoftmaxLoss(3)), "margin needs two classes"),
         (lambda: an.DriftingRegression(an.Ball(6), loss=an.SoftmaxLoss(3)), "takes classes"),
-        (
-            lambda: an.Study(an.OGD(), HINGE.replace(domain=an.Ball(12)), path_budgets=[1]),
-            "needs a loss of one prediction",
-        ),
     ],
 )
 def test_what_does_not_fit_is_refused(build, message):

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import ader_nb as an
+from ader_nb.engine.runner import Runner
+from ader_nb.studies.losses import drawn_rounds
 from tests.hindsight.oracle import optimum
 from tests.hindsight.test_curved import CASES, assert_brackets
 
@@ -61,6 +63,34 @@ def test_the_best_free_point_does_not_depend_on_the_sizes_of_the_columns(loss):
     z, y = data(60, 2, 1)
     best = solve(an.Unconstrained(6), loss, z * [1e15, 1.0], y, path_budget=0)
     assert best.loss.item() == pytest.approx(optimum(an.Ball(6, 100.0), loss, z, y, 0), rel=2e-6)
+
+
+@pytest.mark.parametrize("source", ["drawn", "replayed", "a subclass's"])
+def test_a_study_and_an_exact_profile_find_clarabels_worst_regret(source):
+    class Own(an.Replay):
+        pass
+
+    domain, loss = an.Ball(6), an.MulticlassHingeLoss()
+    if source == "drawn":
+        game, given = an.DriftingClassification(domain, loss=loss.replace(classes=3), drift=an.Switches(1)), None
+    else:
+        game = given = (an.Replay if source == "replayed" else Own)(domain, loss, *data(12, 2, 3))
+    options = {"horizon": 12, "checkpoints": "all", "record": ("decision", "gradient")}
+    run = an.simulate(an.OGD(), game, path_budgets=[0, 1.5], **options)
+    if given is None:
+        match = an.Study(an.OGD(), game, horizon=12).match("OGD")
+        drawn = drawn_rounds(match, 0, range(1), Runner())
+        z, y = drawn.features[0, :, :2], drawn.targets[0].astype(int)
+    else:
+        z, y = data(12, 2, 3)
+    scores = np.einsum("tkj,tj->tk", run.decision.values.reshape(12, 3, 2), z)
+    paid = loss.evaluate(scores, y)[0].sum()
+    assert run.loss[..., -1].item() == pytest.approx(paid)
+    expected = [paid - optimum(domain, loss, z, y, budget) for budget in (0, 1.5)]
+    assert run.worst_regret.values.ravel() == pytest.approx(expected, abs=1e-4)
+    if not isinstance(game, Own):  # A profile plays no environment of a user's again.
+        profile = an.regret_profile(run, [0, 1.5], exact=True, environment=given)
+        assert profile.regret.values.ravel() == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_subclass_is_not_solved_by_the_formula_of_its_base():
