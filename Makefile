@@ -5,7 +5,7 @@ BIN := .venv/bin
 QUICK := tests/learners/test_ensemble.py tests/lanes tests/engine/test_packing.py tests/storage/test_summaries.py \
 	tests/studies/test_study.py tests/released tests/parts tests/test_bounds.py
 
-.PHONY: demo test quick lint wheel lowest bench figures api lock
+.PHONY: demo test quick lint wheel lowest bench bench-avx2 figures api lock
 
 demo: .venv/.run
 	$(BIN)/ader-nb demo --force
@@ -40,6 +40,11 @@ lowest: .venv/.dev
 
 bench: .venv/.bench
 	$(BIN)/python experiments/benchmarks/speed.py
+
+# On a CPU with AVX-512, hold every contender to AVX2.
+bench-avx2: .venv/.bench
+	NUMBA_CPU_FEATURES=+avx2,+fma,-avx512f NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR" \
+	OPENBLAS_CORETYPE=Haswell XLA_FLAGS=--xla_cpu_max_isa=AVX2 $(BIN)/python experiments/benchmarks/speed.py baselines single
 
 figures: .venv/.dev
 	set -e; for script in experiments/figure_*.py; do echo $$script; $(BIN)/python $$script; done
