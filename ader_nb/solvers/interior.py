@@ -31,7 +31,7 @@ def gain(problem: Problem, a: Any, u: Any) -> float:
     if problem.shape == at.BALL:
         square = 0.0
         for j in range(d):
-            total, square = total + a[j] * (u[j] - problem.limits[0, j]), square + a[j] * a[j]
+            total, square = total + a[j] * (u[j] - problem.limits[1, j]), square + a[j] * a[j]
         return total + problem.radius * math.sqrt(square)
     least = a[0]
     for j in range(d):
@@ -102,17 +102,17 @@ def _pooled_gradient(problem: Problem, work: Work, k: int) -> None:
 
 @kernel
 def start(problem: Problem, work: Work, n: int, excess: float) -> None:
-    """Start at the centre, whose loss is at most `excess` too large, with multipliers of the gradients' size."""
-    d, centre = problem.dim, problem.limits[0]
+    """Start at a point whose loss is at most `excess` too large, with multipliers of the gradients' size."""
+    d, origin = problem.dim, problem.limits[0]
     cones, first_face, faces, _ = _counts(problem, work, n)
     square, rounds = 0.0, problem.horizon
     for k in range(n):
         for j in range(d):
-            work.vectors[k, POINT, j] = centre[j]
+            work.vectors[k, POINT, j] = origin[j]
         _pooled_gradient(problem, work, k)
         if problem.loss == at.KNOTS:
             for t in range(work.cuts[k], work.cuts[k + 1]):
-                centre_ramps(work, t, predict(problem, t, centre), excess / rounds)
+                centre_ramps(work, t, predict(problem, t, origin), excess / rounds)
                 slope = work.rounds[t, at.BASE]
                 for i in range(work.first_ramp[t], work.first_ramp[t + 1]):
                     slope += work.ramps[i, at.RISE] * work.pairs[2 * i, X]
@@ -120,9 +120,11 @@ def start(problem: Problem, work: Work, n: int, excess: float) -> None:
                     work.vectors[k, at.GRADIENT, j] += slope * problem.features[t, j]
         elif problem.classes:
             for t in range(work.cuts[k], work.cuts[k + 1]):
-                centre_shares(problem, work, t, centre, excess / rounds)
+                centre_shares(problem, work, t, origin, excess / rounds)
                 add_gradient(problem, work, t, 1.0, work.vectors[k, at.GRADIENT], work.spare[3])
-        each = gain(problem, work.vectors[k, at.GRADIENT], centre)
+        for j in range(d):
+            work.vectors[k, at.GRADIENT, j] *= problem.limits[3, j]
+        each = gain(problem, work.vectors[k, at.GRADIENT], origin)
         square += each * each
     size = max(math.sqrt(square / n), 1e-3 * excess / n)
     if problem.loss < at.KNOTS and 1 < n < rounds:  # Tuned: long blocks take fewer steps from a lower start.
@@ -132,19 +134,20 @@ def start(problem: Problem, work: Work, n: int, excess: float) -> None:
     mu = max(size, price * length) if n > 1 else size
     for c in range(cones):
         for j in range(1, d + 1):
-            work.cones[c, X, j], work.cones[c, Y, j] = 0.0, 0.0
+            work.cones[c, X, j] = 0.0 if c < n - 1 else origin[j - 1] - problem.limits[1, j - 1]
+            work.cones[c, Y, j] = 0.0
         work.cones[c, X, 0] = length if c < n - 1 else problem.radius
         work.cones[c, Y, 0] = price if c < n - 1 else mu / problem.radius
     if problem.loss >= at.KNOTS and size * n > 100.0 * excess:  # Or the ramps would cut every step short.
         for t in range(rounds):
             if problem.classes:
-                centre_shares(problem, work, t, centre, size * n / rounds)
+                centre_shares(problem, work, t, origin, size * n / rounds)
             else:
-                centre_ramps(work, t, predict(problem, t, centre), size * n / rounds)
+                centre_ramps(work, t, predict(problem, t, origin), size * n / rounds)
     for k in range(n):
         for face in range(faces):
             j = face if face < d else face - d
-            slack = centre[j] - problem.limits[1, j] if face < d else problem.limits[2, j] - centre[j]
+            slack = origin[j] - problem.limits[1, j] if face < d else problem.limits[2, j] - origin[j]
             slack = slack if slack > 0.0 else problem.radius  # A box's side of no width is held by `_assemble`.
             i = first_face + k * faces + face
             work.pairs[i, X], work.pairs[i, Y] = slack, mu / (slack * math.sqrt(d))

@@ -43,6 +43,8 @@ _MOST_REFINEMENTS = 25
 _SLAB = 2**14
 #: A budget below this share of the diameter is lost in the rounding of the points.
 _LEAST_BUDGET = 1e-15
+#: A second start is worth a solve if it shrinks some coordinate to less than this share of the centre's.
+_SMALL_SPAN = 1e-3
 _TINY = float(np.finfo(float).tiny)
 
 
@@ -150,6 +152,21 @@ def _reach(domain: Domain, features: Vector) -> tuple[Vector, Vector, Vector]:
     return np.clip(at_center, low, high), low, high
 
 
+def _small_start(domain: Domain, rounds: Rounds) -> tuple[Vector, Vector]:
+    """The centre, with each coordinate shrunk until its column predicts about as much as a target, and the factors."""
+    plain = np.abs(rounds.targets).mean(1, keepdims=True)
+    plain = np.where((plain > 0) & (not rounds.classes), plain, 1.0)
+    spans = np.clip(plain / np.abs(rounds.features).max(1), 1e-100, 1.0)
+    if has_shape(domain, Simplex):
+        return spans / spans.sum(1, keepdims=True), spans / spans.max(1, keepdims=True)
+    if has_shape(domain, Box):
+        spans = np.where((domain.low <= 0) & (domain.high >= 0), spans, 1.0)
+    elif has_shape(domain, Ball):
+        offsets = (1.0 - spans) * domain.center
+        spans[inner(offsets, offsets) >= domain.radius**2] = 1.0
+    return spans * domain.center, spans
+
+
 class _Search:
     """The best paths and the best lower bounds so far, for a few replicates."""
 
@@ -186,6 +203,9 @@ class _Search:
         self.paths = np.full(rounds.features.shape, domain.center)
         self.loss, self.lower_bound = values.sum(1), self.floors.sum(1)
         self.excess = self.loss - self.lower_bound
+        self.origins, self.spans = self.paths[:, 0].copy(), np.ones((len(rounds), domain.dim))
+        #: The slopes that the solver gave with each best path, for a loss that it knows by tangents.
+        self.slopes = np.zeros(rounds.weights.shape)
         if loss is None or loss.nonnegative:  # What a good fit gains on the centre would flatter the gap.
             self.reference, self.least_scale = np.full(len(rounds), -math.inf), np.maximum(1e-6 * size, _TINY)
         else:
@@ -199,6 +219,16 @@ class _Search:
 
     def run(self, dim: int, stop: Any) -> None:
         """Search with the solver that is compiled for `dim`, until that is done or `stop[0]` is set."""
+        self._descend(dim, stop)
+        if self.kind not in (at.LINEAR, at.TRACKING):
+            self._restart_small()
+        if self.kind in (at.SQUARED, at.KNOTS):
+            self._excuse_huge_rows()
+        if 0 < self.budget < _LEAST_BUDGET * self.domain.diameter:
+            self._bracket_tiny_budget()
+
+    def _descend(self, dim: int, stop: Any) -> None:
+        """Solve from `origins`."""
         self.dim, self.stop = dim, stop
         if self.domain.diameter == 0:
             self.lower_bound = self.loss
@@ -215,10 +245,24 @@ class _Search:
                 active, np.full(active.size, PATH_GAP), np.empty((3, active.size, self.rounds.horizon, 0))
             )
             self._improve(active, paths, found[:, pooling.LOSS], found[:, pooling.LOWER_BOUND])
-        if self.kind in (at.SQUARED, at.KNOTS):
-            self._excuse_huge_rows()
-        if 0 < self.budget < _LEAST_BUDGET * self.domain.diameter:
-            self._bracket_tiny_budget()
+
+    def _restart_small(self) -> None:
+        """Where the solver stalled, start again from a point at which no column makes a huge prediction.
+
+        From a centre that is not 0, huge columns come to cancel one another, and their rounding is then all that is
+        left of the prediction. That start is still the first, since it reaches a huge prediction where one is best.
+        """
+        if not (short := np.flatnonzero(self._gaps() > PATH_GAP)).size or self.stop[0]:
+            return
+        origins, spans = _small_start(self.domain, self.rounds[short])
+        losses = self.rounds[short].values(origins[:, None]).sum(1)
+        if not (some := np.isfinite(losses) & (spans.min(1) < _SMALL_SPAN)).any():
+            return
+        short, again = short[some], _Search(self.domain, self.rounds[short[some]], self.budget)
+        again.origins, again.spans, again.loss = origins[some], spans[some], losses[some]
+        again.paths[:], again.excess = again.origins[:, None], again.loss - again.lower_bound
+        again._descend(self.dim, self.stop)
+        self._improve(short, again.paths, again.loss, again.lower_bound, again.slopes)
 
     def _bracket_tiny_budget(self) -> None:
         """Where the solver stalled, take the best path that stays still, and the bound of a budget that it can feel."""
@@ -241,6 +285,10 @@ class _Search:
         _, low, high = _reach(self.domain, rounds.features)
         huge = (rounds.weights > 0) & (high - low > 1e6 * np.abs(rounds.targets).mean(1, keepdims=True))
         huge &= rounds.values(self.paths[short]) - floors <= PATH_GAP * self.scale()[short, None]
+        # A round that is at its floor on a kink, or on the domain's edge, may still pull on the path.
+        slopes = self.slopes[short] if self.kind == at.KNOTS else rounds.predictions(self.paths[short]) - rounds.targets
+        pulls = np.abs(rounds.weighted(slopes))
+        huge &= pulls <= 1e-4 * pulls.max(1, keepdims=True)
         some = huge.any(1)
         if not some.any() or self.stop[0]:
             return
@@ -290,7 +338,7 @@ class _Search:
             paths, slopes, found = self._solve(active, tolerance, np.ascontiguousarray(tangents.lines()))
             slopes = np.where(rounds.weights > 0, slopes / rounds.weights, 0.0)
             losses = rounds.values(paths).sum(1)
-            self._improve(active, paths, losses, tangents.intercepts(slopes).sum(1) + found[:, pooling.SUPPORT])
+            self._improve(active, paths, losses, tangents.intercepts(slopes).sum(1) + found[:, pooling.SUPPORT], slopes)
             if (early := self._gaps()[active] <= PATH_GAP).all():
                 break
             tangents.add(rounds.predictions(paths))
@@ -305,20 +353,27 @@ class _Search:
             tangents.keep(going)
         tangents.check_convex()
 
-    def _improve(self, active: Indices, paths: Vector, losses: Vector, lower_bounds: Vector) -> None:
+    def _improve(
+        self, active: Indices, paths: Vector, losses: Vector, lower_bounds: Vector, slopes: Vector | None = None
+    ) -> None:
         better = losses < self.loss[active]
+        if slopes is not None:
+            self.slopes[active[better]] = slopes[better]
         self.paths[active[better]], self.loss[active[better]] = paths[better], losses[better]
         self.lower_bound[active] = np.fmax(self.lower_bound[active], lower_bounds)
 
     def _solve(self, active: Indices, tolerance: Vector, knots: Vector) -> tuple[Vector, Vector, Vector]:
-        """Run the compiled solver, on losses in units of what the centre could gain."""
+        """Run the compiled solver, on losses in units of what the starting point could gain."""
         domain, rounds = self.domain, self.rounds[active]
         unit = np.ldexp(1.0, np.frexp(self.excess[active])[1])[:, None]
         aims = np.column_stack([self.reference, self.least_scale, self.floors.sum(1), self.excess])[active] / unit
-        limits = np.array([domain.center, np.zeros(domain.dim), np.ones(domain.dim)])
-        if has_shape(domain, Box):
-            limits[1:] = domain.low, domain.high
         shape = at.BALL if has_shape(domain, Ball) else at.BOX if has_shape(domain, Box) else at.SIMPLEX
+        limits = np.zeros((active.size, 4, domain.dim))
+        limits[:, 0], limits[:, 3] = self.origins[active], self.spans[active]
+        if has_shape(domain, Box):
+            limits[:, 1:3] = domain.low, domain.high
+        elif shape == at.BALL:
+            limits[:, 1] = domain.center
         starts, paths = self.starts[active], self.paths[active]
         slopes = np.zeros(rounds.weights.shape)
         ramps = rounds.horizon * (rounds.classes or knots.shape[3])

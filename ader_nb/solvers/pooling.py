@@ -27,7 +27,7 @@ from ader_nb.solvers.tables import POINT, Problem, Work, Y, borrow_work
 from ader_nb.solvers.warm import blend, keep
 
 #: The columns of a replicate's `aims`. The solver stops once loss − lower bound is at most `TOLERANCE` times the
-#: largest of |loss|, `REFERENCE` − loss and `LEAST_SCALE`. No loss is below `FLOOR`; the centre's is `EXCESS` above.
+#: largest of |loss|, `REFERENCE` − loss and `LEAST_SCALE`. No loss is below `FLOOR`; the start's is `EXCESS` above.
 TOLERANCE, REFERENCE, LEAST_SCALE, FLOOR, EXCESS = range(5)
 #: The columns of its `found`. For all allowed paths, Σ slope_t·prediction_t is at least `SUPPORT`.
 LOSS, LOWER_BOUND, SUPPORT = range(3)
@@ -209,7 +209,7 @@ def _solve_all(
     work, tangents = borrow_work(room, d), borrow(knots, replicates, rounds, count)
     for r in range(replicates):
         z, y, w = borrow(features, rounds, d)[r], borrow(targets, rounds)[r], borrow(weights, rounds)[r]
-        problem = Problem(d, rounds, shape, loss, classes, radius, budget, borrow(limits, d), z, y, w)
+        problem = Problem(d, rounds, shape, loss, classes, radius, budget, borrow(limits, 4, d)[r], z, y, w)
         if loss == at.KNOTS:
             fit_ramps(problem, work, tangents[0, r], tangents[1, r], tangents[2, r], count)
         elif classes:
@@ -223,7 +223,7 @@ def _solve_all(
 @functools.cache
 def compiled_solver(dim: int) -> Any:
     """`_solve_all` for one dimension, or with 0 for any. Both give the same bits."""
-    given = [types.Array(types.float64, ndim, "C", readonly=True) for ndim in (2, 3, 2, 2, 4, 2)]
+    given = [types.Array(types.float64, ndim, "C", readonly=True) for ndim in (3, 3, 2, 2, 4, 2)]
     results = (types.int64[:, ::1], types.float64[:, :, ::1], types.float64[:, ::1], types.float64[:, ::1])
     room = typeof(at.allocate(1, 1, 1, 1))
     signature = (*[types.int64] * 3, types.float64, types.float64, *given, *results, room, types.int64[::1])

@@ -38,7 +38,8 @@ class Problem(NamedTuple):
     classes: int
     radius: float
     budget: float
-    #: The rows are the domain's centre, and a box's lower and upper limits.
+    #: The rows are the starting point; a box's lower limits or a ball's centre; a box's upper limits; and the share of
+    #: the domain's width over which each coordinate is expected to move.
     limits: Any
     features: Any
     targets: Any

@@ -38,7 +38,7 @@ def blend(problem: Problem, work: Work, n: int, cold: float) -> None:
             move = warm * (kept[_POINT, j] - problem.limits[0, j])
             work.vectors[k, POINT, j] += move
             if problem.shape == at.BALL:
-                work.cones[n - 1 + k, X, j + 1] = move
+                work.cones[n - 1 + k, X, j + 1] += move
             else:
                 work.pairs[k * faces + j, X] += move
                 if problem.shape == at.BOX:

@@ -12,7 +12,7 @@ import pytest
 import ader_nb as an
 from ader_nb.solvers import branching, paths, pooling
 from ader_nb.solvers.rounds import Rounds
-from tests.hindsight.oracle import optimum
+from tests.hindsight.oracle import optimum, round_losses
 from tests.hindsight.test_fixed import LOSSES, pinball
 
 
@@ -140,6 +140,33 @@ def test_a_huge_column_on_the_simplex(budget):
     limits = [cp.sum(u, axis=1) == 1, u[1::2, 0] == 0, cp.sum(cp.norm(u[1:] - u[:-1], axis=1)) <= budget]
     problem = cp.Problem(cp.Minimize(cp.norm1(errors)), limits)
     assert_brackets(best, problem.solve(cp.CLARABEL, canon_backend=cp.SCIPY_CANON_BACKEND))
+
+
+@pytest.mark.parametrize("loss", [an.SquaredLoss(), an.AbsoluteLoss()], ids=repr)
+def test_two_huge_columns_on_the_simplex(loss):
+    """Each moves the prediction one way for nothing. Three replicates are solved together."""
+    z, y = (np.array(each) for each in zip(*(data(loss, 30, 4, seed) for seed in (92, 175, 715)), strict=True))
+    together = paths.best_paths(an.Simplex(4), Rounds.of(loss, z * [1e15, 1e15, 1.0, 1.0], y), 0.5)
+    for r in range(3):
+        best = solve(an.Simplex(4), loss, z[r] * [1e15, 1e15, 1.0, 1.0], y[r], 0.5)
+        assert (best.loss, best.lower_bound) == (together.loss[r], together.lower_bound[r])
+        u = cp.Variable((30, 4), nonneg=True)
+        limits = [cp.sum(u[:, 2:], axis=1) == 1, cp.sum(cp.norm(u[1:, 2:] - u[:-1, 2:], axis=1)) <= 0.5]
+        problem = cp.Problem(
+            cp.Minimize(cp.sum(round_losses(loss, cp.sum(cp.multiply(z[r], u), axis=1), y[r]))), limits
+        )
+        assert_brackets(best, problem.solve(cp.CLARABEL, canon_backend=cp.SCIPY_CANON_BACKEND))
+
+
+@pytest.mark.parametrize("shape", ["ball", "box"])
+def test_two_huge_columns_about_a_centre_that_is_not_0(shape):
+    """Their coordinates stay near 0, which leaves the others a slice of the domain."""
+    domain = an.Ball(4, 1.3, [0.3, -0.4, 0.0, 0.0]) if shape == "ball" else an.Box(4, -1.0, 2.0)
+    rest = an.Ball(2, 1.2) if shape == "ball" else an.Box(2, -1.0, 2.0)
+    loss, (z, y) = an.SquaredLoss(), data(an.SquaredLoss(), 30, 4, 0)
+    z[::2, :2] = 0.0
+    best = solve(domain, loss, z * [1e15, 1e15, 1.0, 1.0], y, 0.5)
+    assert_brackets(best, optimum(rest, loss, z[:, 2:], y, 0.5, np.resize([1.0, 0.0], 30)))
 
 
 @pytest.mark.parametrize("domain", [an.Ball(3, 5.0), an.Box(3, -5.0, 5.0), an.Box(3, -2.0, 5.0)], ids=repr)
