@@ -4,14 +4,15 @@ Several lanes or long rows fill the registers already, and there `abreast` chang
 are interleaved and stand in for lanes. Each row sees the same operations either way, and so gets the same bits.
 """
 
-from typing import Any
+from typing import Any, cast
 
 from numba import types
 from numba.core import cgutils
 
 from ader_nb.compiler.arrays import ABREAST, Vector, View, advance
 from ader_nb.compiler.errors import hint
-from ader_nb.compiler.policy import primitive
+from ader_nb.compiler.expressions import check_lengths
+from ader_nb.compiler.policy import Kernel, call_rule, kernel, primitive
 from ader_nb.compiler.values import I64, Lanes
 
 
@@ -36,6 +37,29 @@ def _abreast(array: View, rows: Any) -> Any:
     return View(Lanes("Real", size * array.item.width), array.ndim, size * array.stride, False, array.short)(
         array, types.int64
     ), emit
+
+
+def as_state(vector: Vector, spare: Vector) -> Vector:
+    """A vector that `abreast` can take: this one if it is state, or else a copy in `spare`, which is as long."""
+    raise NotImplementedError("it exists only in compiled code")
+
+
+@kernel
+def _copied(vector: Vector, spare: Vector) -> Vector:
+    spare[:] = vector
+    return spare
+
+
+@primitive(as_state)
+def _as_state(vector: Any, spare: View) -> Any:
+    if vector != spare:
+        return call_rule(cast(Kernel, _copied), None, vector, spare)
+
+    def emit(context: Any, builder: Any, view: Any, other: Any) -> Any:
+        check_lengths(context, builder, (vector, view), (spare, other))
+        return view
+
+    return vector(vector, spare), emit
 
 
 def member(matrix: Vector, row: int) -> Vector:

@@ -7,7 +7,7 @@ import numpy as np
 from ader_nb.compiler.declarations import Compiled
 from ader_nb.compiler.policy import cold
 from ader_nb.lanes import Mask, Real, Vector, any_lane, counter, kernel, state, where
-from ader_nb.lanes.abreast import abreast
+from ader_nb.lanes.abreast import abreast, as_state
 from ader_nb.lanes.maths import economised, exp_moderate, polynomial
 
 # A weight below e^-600 is played as 0, so that no product with it is denormal. Its log-weight lives on.
@@ -38,7 +38,7 @@ class ExponentialWeights(Compiled):
     @kernel
     def discount(self, rate: Real, losses: Vector) -> None:
         """w_i ∝ w_i exp(−rate·ℓ_i). The series is tried first, and replaced in the lanes where it was too short."""
-        count = len(self.weights)
+        count, losses = len(self.weights), as_state(losses, self.shifted)
         weights, logs, grouped = abreast(self.weights, count), abreast(self.logs, count), abreast(losses, count)
         for i in range(len(weights)):
             change = -rate * grouped[i]
