@@ -32,3 +32,18 @@ def test_sums_agree_with_numpy_and_do_not_depend_on_the_width(dim):
     assert_allclose(in_lanes.out.T, expected, rtol=0, atol=1e-12)
     assert_allclose(in_lanes.z, 3 * x - 2 * y, rtol=0, atol=1e-14)
     assert_array_equal(alone.out, in_lanes.out)
+
+
+class Turns(Compiled):
+    def __init__(self, *shape):
+        self.empty, self.turns = lanes.state(*shape), lanes.state()
+
+    def advance(self, first, last):
+        self.turns = 1.0 if len(self.empty) == 0 else -1.0
+        for _ in range(len(self.empty)):
+            self.turns += 1.0
+
+
+@pytest.mark.parametrize("shape", [(0,), (0, 3)], ids=str)
+def test_empty_state_is_not_taken_to_have_entries(shape):
+    assert run_probe(Turns(*shape), 1, 1).turns[0] == 1
