@@ -33,20 +33,22 @@ class ExponentialWeights(Compiled):
 
     def __init__(self, weights: Vector, prior: Vector) -> None:
         self.weights, self.logs = weights, state(len(prior), initial=np.log(prior))
+        #: The weights up to scale. They are kept apart, since a user's code may change `weights` between rounds.
+        self.products = state(len(prior), initial=prior)
         self.shifted, self.exact, self.age = state(len(prior)), state(len(prior)), counter()
 
     @kernel
     def discount(self, rate: Real, losses: Vector) -> None:
         """w_i ∝ w_i exp(−rate·ℓ_i). The series is tried first, and replaced in the lanes where it was too short."""
         count, losses = len(self.weights), as_state(losses, self.shifted)
-        weights, logs, grouped = abreast(self.weights, count), abreast(self.logs, count), abreast(losses, count)
-        for i in range(len(weights)):
+        products, logs, grouped = abreast(self.products, count), abreast(self.logs, count), abreast(losses, count)
+        for i in range(len(products)):
             change = -rate * grouped[i]
-            weights[i], logs[i] = weights[i] * polynomial(_SERIES, change), logs[i] + change
-        largest, total = abs(losses[0]), self.weights[0]
+            products[i], logs[i] = products[i] * polynomial(_SERIES, change), logs[i] + change
+        largest, total = abs(losses[0]), self.products[0]
         for i in range(1, count):
-            largest, total = max(largest, abs(losses[i])), total + self.weights[i]
-        weights *= 1.0 / total
+            largest, total = max(largest, abs(losses[i])), total + self.products[i]
+        abreast(self.weights, count)[:] = products * (1.0 / total)
         self.age = (self.age + 1) % _RENEWAL
         small = (rate * largest <= _SMALL) & (self.age > 0)
         if any_lane(~small):
@@ -57,9 +59,10 @@ class ExponentialWeights(Compiled):
         self.shifted[:] = self.logs
         softmax(self.shifted, self.exact)
         self.logs[:] = where(kept, self.logs, self.shifted)
+        self.products[:] = where(kept, self.products, self.exact)
         self.weights[:] = where(kept, self.weights, self.exact)
 
     @kernel
     def renew(self) -> None:
-        """Make the weights follow a change to `logs`."""
+        """Make the weights follow a change to `logs`, for an owner that never calls `discount`."""
         softmax(self.logs, self.weights)

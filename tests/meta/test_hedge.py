@@ -12,9 +12,10 @@ PRIOR, LOSSES, RATE, ROUNDS = np.arange(1, 6) / 15, np.linspace(-1, 1, 5), 0.05,
 
 
 class Holder(an.MetaLearner):
-    """Each round it hands Hedge a matrix's last row and a constant array."""
+    """Each round it hands Hedge a matrix's last row and a constant array, and may then change Hedge's weights."""
 
     length: int = 5
+    overwrites: bool = False
 
     def setup(self, game):
         self.hedge = an.Hedge(RATE).bind(game)
@@ -24,6 +25,8 @@ class Holder(an.MetaLearner):
         self.hedge.update(t, self.rows[3])
         self.hedge.update(t, self.costs)
         self.weights[:] = self.hedge.weights
+        if self.overwrites:
+            self.hedge.weights[:] = 0.2
 
 
 def weights(meta):
@@ -37,6 +40,10 @@ EXPECTED = softmax(np.log(PRIOR) - RATE * np.outer(range(ROUNDS), LOSSES + LOSSE
 
 def test_it_takes_a_row_or_a_constant_array():
     assert_allclose(weights(Holder()), EXPECTED, rtol=1e-13)
+
+
+def test_a_change_to_its_weights_does_not_reach_the_next_round():
+    assert_allclose(weights(Holder(overwrites=True)), EXPECTED, rtol=1e-13)
 
 
 @pytest.mark.parametrize("length", [4, 6])
