@@ -35,11 +35,14 @@ LOSS, LOWER_BOUND, SUPPORT = range(3)
 #: Up to this many rounds, one solve without pooling is quicker than several with it.
 UNPOOLED = 200
 _MOST_STEPS, _MOST_PASSES = 200, 60
+#: So many passes split a block only at its highest peak of |z|. The lesser ones mostly sink with it, and their blocks
+#: would slow every step. Later passes split at every peak, since periodic data would shed one period in each.
+_SPARING_PASSES = 10
 _ROUNDING = 1e-13
 
 
 @kernel
-def _certify(problem: Problem, work: Work, n: int) -> tuple[float, float, float, float, float]:
+def _certify(problem: Problem, work: Work, n: int, sparing: bool) -> tuple[float, float, float, float, float]:
     """Mark in `splits` the rounds that should start a block, and return the loss and the parts of its certificate.
 
     Those are Σ slope·prediction; how far the tangents lie below the loss; how much they can fall over the paths that
@@ -110,7 +113,7 @@ def _certify(problem: Problem, work: Work, n: int) -> tuple[float, float, float,
                 peak, place = square, t + 1
                 for j in range(d):
                     work.turning[place, j] = inside[j]
-            if place > 0 and (square <= near or t == last - 2):
+            if place > 0 and (t == last - 2 or (square <= near and not sparing)):
                 work.splits[place], largest = 1, max(largest, peak)
                 peak, place = near, 0
     price, largest = math.sqrt(price), math.sqrt(largest)
@@ -124,8 +127,8 @@ def _solve(problem: Problem, work: Work, aims: Any, starts: Any, out: Any, stop:
     rounds, d = problem.horizon, problem.dim
     wanted = 1e-2 * aims[EXCESS] if rounds > UNPOOLED and problem.budget > 0.0 else aims[TOLERANCE] * aims[EXCESS]
     cold = 1.0
-    for _ in range(_MOST_PASSES):
-        n = 0
+    for passes in range(_MOST_PASSES):
+        n, sparing = 0, passes < _SPARING_PASSES
         for t in range(rounds):
             if starts[t]:
                 work.cuts[n] = t
@@ -142,7 +145,7 @@ def _solve(problem: Problem, work: Work, aims: Any, starts: Any, out: Any, stop:
             gap = scale(problem, work, n)
             stuck = stuck or step == _MOST_STEPS or not gap > 0.0
             if stuck or gap <= wanted:
-                loss, product, below, fall, beyond = _certify(problem, work, n)
+                loss, product, below, fall, beyond = _certify(problem, work, n, sparing)
                 if loss < found[LOSS]:
                     found[LOSS] = loss
                     for k in range(n):
@@ -171,7 +174,7 @@ def _solve(problem: Problem, work: Work, aims: Any, starts: Any, out: Any, stop:
                 starts[t], added = 1, added + 1
         if added == 0 and cold == 1.0:
             return
-        if 4 * (n + added) > rounds:
+        if 4 * (n + added) > rounds and (8 * added > n or not sparing):  # Pooling no longer pays.
             for t in range(rounds):
                 starts[t] = 1
             cold = 1.0

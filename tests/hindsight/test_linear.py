@@ -7,6 +7,7 @@ from scipy.optimize import linprog, minimize
 import ader_nb as an
 from ader_nb.solvers import pooling
 from ader_nb.solvers.tables import Y
+from tests.hindsight.oracle import optimum
 
 BALL = an.Ball(2, radius=1.5, center=[3.0, -1.0])
 BOX = an.Box(3, low=[-1.0, 0.0, 2.0], high=[0.5, 3.0, 2.0])
@@ -200,3 +201,13 @@ def test_an_environment_without_data_is_refused():
 def test_a_tiny_optimum_is_certified_too():
     alternating = (-1.0) ** np.arange(150)[:, None]
     assert_brackets(solve(an.Ball(1), alternating, path_budget=3e-6), -3e-6, 1e-14)
+
+
+@pytest.mark.parametrize("period", [2, 3, 8])
+@pytest.mark.parametrize("budget", [1.0, 30.0])
+def test_periodic_losses_agree_with_a_linear_program(period, budget):
+    gradients = np.where(np.arange(4000) % period == 0, 1.0, -0.3)[:, None]
+    domain = an.Ball(1)
+    best = an.best_comparator(an.Replay(domain, an.LinearLoss(), gradients), path_budget=budget)
+    assert best.gap <= 1e-6
+    assert best.loss == pytest.approx(optimum(domain, an.LinearLoss(), gradients, None, budget), rel=2e-6)
