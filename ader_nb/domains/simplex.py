@@ -159,10 +159,10 @@ def _cut(x: Vector, total: Real, kept: Real) -> None:
     while True:
         before = kept
         total, kept = _lower(x, amount)
-        amount = where(kept != before, (total - 1.0) / (kept - NO_TICKS), 0.0)
-        if not any_lane(amount > 0.0):
+        again = (kept != before) & (total > 1.0)
+        if not any_lane(again):
             break
-        amount = where(amount > 0.0, amount, 0.0)
+        amount = where(again, (total - 1.0) / (kept - NO_TICKS), 0.0)
 
 
 @cold
