@@ -34,7 +34,7 @@ class Simplex(Domain):
 
     @kernel
     def descend(self, x: Vector, step: Real, gradient: Vector) -> Real:
-        product, total, kept = _step_all(x, step, gradient)
+        product, total, kept = step_all(x, step, gradient)
         _cut(x, total, kept)
         return product
 
@@ -111,36 +111,37 @@ def _step_in_runs(x: Vector, step: Real, g: Vector) -> tuple[Real, Real, Real]:
 
 @when_short(_step_singly)
 @kernel
-def _step_all(x: Vector, step: Real, g: Vector) -> tuple[Real, Real, Real]:
+def step_all(x: Vector, step: Real, g: Vector) -> tuple[Real, Real, Real]:
+    """Subtract step·g from x. Return ⟨g, x⟩ from before, and the sum and the count of the positive entries after."""
     return _step_in_runs(x, step, g) if len(x) >= LONG else _step_singly(x, step, g)
 
 
 @kernel
-def _lower_singly(x: Vector, amount: Real) -> tuple[Real, Real]:
+def _lower_singly(x: Vector, shift: Real) -> tuple[Real, Real]:
     total, kept = 0.0, NO_TICKS
     for j in range(len(x)):
-        x[j], total, kept = _tally(x[j] - amount, total, kept)
+        x[j], total, kept = _tally(x[j] + shift, total, kept)
     return total, kept
 
 
 @cold
-def _lower_in_runs(x: Vector, amount: Real) -> tuple[Real, Real]:
+def _lower_in_runs(x: Vector, shift: Real) -> tuple[Real, Real]:
     whole = len(x) - len(x) % RUN
-    amounts, totals, counts = run_like(amount, x[0]), run_like(0.0, x[0]), run_like(NO_TICKS, x[0])
+    shifts, totals, counts = run_like(shift, x[0]), run_like(0.0, x[0]), run_like(NO_TICKS, x[0])
     for j in range(0, whole, RUN):
-        lowered, totals, counts = _tally(run_at(x, j, totals) - amounts, totals, counts)
+        lowered, totals, counts = _tally(run_at(x, j, totals) + shifts, totals, counts)
         put_run(lowered, x, j)
     total, kept = fold(totals, x[0]), fold(counts - NO_TICKS, x[0]) + NO_TICKS
     for j in range(whole, len(x)):
-        x[j], total, kept = _tally(x[j] - amount, total, kept)
+        x[j], total, kept = _tally(x[j] + shift, total, kept)
     return total, kept
 
 
 @when_short(_lower_singly)
 @kernel
-def _lower(x: Vector, amount: Real) -> tuple[Real, Real]:
-    """Replace x by max(x − amount, 0), and return the sum and the count of its positive entries."""
-    return _lower_in_runs(x, amount) if len(x) >= LONG else _lower_singly(x, amount)
+def _lower(x: Vector, shift: Real) -> tuple[Real, Real]:
+    """Replace x by max(x + shift, 0), and return the sum and the count of its positive entries."""
+    return _lower_in_runs(x, shift) if len(x) >= LONG else _lower_singly(x, shift)
 
 
 @kernel
@@ -151,18 +152,29 @@ def _cut(x: Vector, total: Real, kept: Real) -> None:
     takes the entries that are left for S, until none drops out. After a small step, the positive entries are nearly
     the right set. From the second cut on the set only shrinks, so the loop ends.
     """
-    amount = (total - 1.0) / (kept - NO_TICKS)
+    shift, kept = plan_cut(x, total, kept)
+    again = True
+    while again:
+        shift, kept, again = cut_once(x, shift, kept)
+
+
+@kernel
+def plan_cut(x: Vector, total: Real, kept: Real) -> tuple[Real, Real]:
+    """The −τ of the first cut, and the count of the entries that it expects to keep."""
+    shift = (1.0 - total) / (kept - NO_TICKS)
     far = abs(total - 32.0) >= 32.0  # No entry is positive, or some are large.
     if any_lane(far):
         _move_top_to_zero(x, far)
-        amount, kept = where(far, -1.0, amount), where(far, -1.0, kept)
-    while True:
-        before = kept
-        total, kept = _lower(x, amount)
-        again = (kept != before) & (total > 1.0)
-        if not any_lane(again):
-            break
-        amount = where(again, (total - 1.0) / (kept - NO_TICKS), 0.0)
+        shift, kept = where(far, 1.0, shift), where(far, -1.0, kept)
+    return shift, kept
+
+
+@kernel
+def cut_once(x: Vector, shift: Real, expected: Real) -> tuple[Real, Real, bool]:
+    """Make a planned cut. Return the plan of the next, and whether any lane needs it."""
+    total, kept = _lower(x, shift)
+    again = (kept != expected) & (total > 1.0)
+    return where(again, (1.0 - total) / (kept - NO_TICKS), 0.0), kept, any_lane(again)
 
 
 @cold

@@ -77,6 +77,16 @@ def _any_lane(condition: Any) -> Any:
     return types.boolean(mask), lambda _, builder, x: builder.icmp_unsigned("!=", builder.bitcast(x, packed), packed(0))
 
 
+def lowest_bit(number: int) -> int:
+    """The place of the lowest bit that is set in a whole number above 0."""
+    return (number & -number).bit_length() - 1
+
+
+@primitive(lowest_bit)
+def _lowest_bit(number: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, value: builder.cttz(value, ir.IntType(1)(1))
+
+
 #: Where a count that `tick` advances starts. From here on, the next float is the next whole number.
 NO_TICKS = 2.0**52
 

@@ -10,10 +10,12 @@ from ader_nb.compiler.arrays import LONG
 from ader_nb.compiler.policy import cold
 from ader_nb.domains.ball import Ball
 from ader_nb.domains.domain import has_shape
+from ader_nb.domains.simplex import Simplex, cut_once, plan_cut, step_all
 from ader_nb.games.game import Game
 from ader_nb.games.records import Sums
 from ader_nb.lanes import Real, Vector, any_lane, counter, dot, fma, kernel, squared_distance, state, where
 from ader_nb.lanes.abreast import abreast, member
+from ader_nb.lanes.operations import lowest_bit
 from ader_nb.learners.experts.experts import Experts
 from ader_nb.learners.experts.listed import Listed
 from ader_nb.learners.learner import Learner
@@ -24,6 +26,8 @@ from ader_nb.learners.surrogate import Surrogate
 _RENEWAL = 32
 # A step of this many radii ends where any longer one would, and its square cannot overflow.
 _LONGEST = 1e20
+# The simplex's table keeps a set of rows as the bits of a whole number.
+_MOST_ROWS = 62
 
 
 def on_surrogate(game: Game, learners: Sequence[Learner]) -> Experts:
@@ -37,7 +41,11 @@ def on_surrogate(game: Game, learners: Sequence[Learner]) -> Experts:
 def descents(game: Game, steps: Vector) -> "Table":
     """The experts x_i ← Π(x_i − η_i g), one for each of the steps η_i."""
     linear = game.linearised()
-    return BallTable(linear, steps, game.domain) if has_shape(game.domain, Ball) else Table(linear, steps)
+    if has_shape(game.domain, Ball):
+        return BallTable(linear, steps, game.domain)
+    if has_shape(game.domain, Simplex) and game.dim < LONG and len(steps) <= _MOST_ROWS:
+        return SimplexTable(linear, steps)
+    return Table(linear, steps)
 
 
 class Table(Experts):
@@ -109,6 +117,29 @@ class Table(Experts):
     def bounds(self, sums: Sums) -> list[Any]:
         P, T = sums.under([]).path_length, self.game.horizon
         return [descent_bound(self.game, P, step, T * step) for step in self.steps.tolist()]
+
+
+class SimplexTable(Table):
+    """Short rows take turns at the cuts of their projections, so that none waits for its own sum and division."""
+
+    def __init__(self, game: Game, steps: Vector) -> None:
+        super().__init__(game, steps)
+        self.shifts, self.kept = state(self.count), state(self.count)
+
+    @kernel
+    def update(self, t: int, loss: Surrogate) -> None:
+        points, steps = abreast(self.points, self.awake), abreast(self.steps, self.awake)
+        shifts, kept = abreast(self.shifts, self.awake), abreast(self.kept, self.awake)
+        for i in range(len(points)):
+            _, total, positive = step_all(points[i], steps[i], loss.g)
+            shifts[i], kept[i] = plan_cut(points[i], total, positive)
+        unfinished = (1 << len(points)) - 1
+        while unfinished:
+            waiting, unfinished = unfinished, 0
+            while waiting:
+                i, waiting = lowest_bit(waiting), waiting & (waiting - 1)
+                shifts[i], kept[i], again = cut_once(points[i], shifts[i], kept[i])
+                unfinished |= int(again) << i
 
 
 class BallTable(Table):
