@@ -15,6 +15,13 @@ def test_matches_the_reference_with_any_number_of_experts(count, surrogate):
     assert_matches_reference(learner, *replayed(DOMAINS["ball"], True), reference, steps=steps)
 
 
+@pytest.mark.parametrize("count", [1, 5, 62, 63, 70])
+def test_matches_the_reference_with_any_number_of_experts_on_the_simplex(count):
+    steps = np.geomspace(0.01, 300, count)
+    learner = an.Ensemble(an.OGD(), steps, surrogate=True)
+    assert_matches_reference(learner, *replayed(DOMAINS["simplex"]), ref.improved_ader, steps=steps)
+
+
 @pytest.mark.parametrize("rate", [None, 0.7])
 def test_anytime_rate(rate):
     learner = an.Ader(meta=an.Hedge("anytime"), rate=rate)
