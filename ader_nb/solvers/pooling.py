@@ -34,7 +34,9 @@ LOSS, LOWER_BOUND, SUPPORT = range(3)
 
 #: Up to this many rounds, one solve without pooling is quicker than several with it.
 UNPOOLED = 200
-_MOST_STEPS, _MOST_PASSES = 200, 60
+_MOST_STEPS = 200
+#: After so many passes every round becomes a block, so that the last pass has nothing left to split.
+_POOLED_PASSES = 30
 #: So many passes split a block only at its highest peak of |z|. The lesser ones mostly sink with it, and their blocks
 #: would slow every step. Later passes split at every peak, since periodic data would shed one period in each.
 _SPARING_PASSES = 10
@@ -127,7 +129,7 @@ def _solve(problem: Problem, work: Work, aims: Any, starts: Any, out: Any, stop:
     rounds, d = problem.horizon, problem.dim
     wanted = 1e-2 * aims[EXCESS] if rounds > UNPOOLED and problem.budget > 0.0 else aims[TOLERANCE] * aims[EXCESS]
     cold = 1.0
-    for passes in range(_MOST_PASSES):
+    for passes in range(_POOLED_PASSES + 1):
         n, sparing = 0, passes < _SPARING_PASSES
         for t in range(rounds):
             if starts[t]:
@@ -174,7 +176,9 @@ def _solve(problem: Problem, work: Work, aims: Any, starts: Any, out: Any, stop:
                 starts[t], added = 1, added + 1
         if added == 0 and cold == 1.0:
             return
-        if 4 * (n + added) > rounds and (8 * added > n or not sparing):  # Pooling no longer pays.
+        # Short blocks save little, and are kept only if so few were added that the end is near.
+        futile = 4 * (n + added) > rounds and (8 * added > n or not sparing)
+        if futile or passes == _POOLED_PASSES - 1:
             for t in range(rounds):
                 starts[t] = 1
             cold = 1.0

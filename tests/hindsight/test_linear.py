@@ -211,3 +211,9 @@ def test_periodic_losses_agree_with_a_linear_program(period, budget):
     best = an.best_comparator(an.Replay(domain, an.LinearLoss(), gradients), path_budget=budget)
     assert best.gap <= 1e-6
     assert best.loss == pytest.approx(optimum(domain, an.LinearLoss(), gradients, None, budget), rel=2e-6)
+
+
+@pytest.mark.parametrize(("horizon", "dim", "budget"), [(20_000, 3, 10.0), (10_000, 5, 3.0)])
+def test_alternating_losses_on_the_simplex_are_certified(horizon, dim, budget):
+    gradients = (-1.0) ** (np.arange(horizon)[:, None] + np.arange(dim))
+    assert an.best_comparator(an.Replay(an.Simplex(dim), an.LinearLoss(), gradients), path_budget=budget).gap <= 1e-6
