@@ -117,7 +117,7 @@ def step_all(x: Vector, step: Real, g: Vector) -> tuple[Real, Real, Real]:
 
 
 @kernel
-def _lower_singly(x: Vector, shift: Real) -> tuple[Real, Real]:
+def _shift_singly(x: Vector, shift: Real) -> tuple[Real, Real]:
     total, kept = 0.0, NO_TICKS
     for j in range(len(x)):
         x[j], total, kept = _tally(x[j] + shift, total, kept)
@@ -125,23 +125,23 @@ def _lower_singly(x: Vector, shift: Real) -> tuple[Real, Real]:
 
 
 @cold
-def _lower_in_runs(x: Vector, shift: Real) -> tuple[Real, Real]:
+def _shift_in_runs(x: Vector, shift: Real) -> tuple[Real, Real]:
     whole = len(x) - len(x) % RUN
     shifts, totals, counts = run_like(shift, x[0]), run_like(0.0, x[0]), run_like(NO_TICKS, x[0])
     for j in range(0, whole, RUN):
-        lowered, totals, counts = _tally(run_at(x, j, totals) + shifts, totals, counts)
-        put_run(lowered, x, j)
+        shifted, totals, counts = _tally(run_at(x, j, totals) + shifts, totals, counts)
+        put_run(shifted, x, j)
     total, kept = fold(totals, x[0]), fold(counts - NO_TICKS, x[0]) + NO_TICKS
     for j in range(whole, len(x)):
         x[j], total, kept = _tally(x[j] + shift, total, kept)
     return total, kept
 
 
-@when_short(_lower_singly)
+@when_short(_shift_singly)
 @kernel
-def _lower(x: Vector, shift: Real) -> tuple[Real, Real]:
+def _shift(x: Vector, shift: Real) -> tuple[Real, Real]:
     """Replace x by max(x + shift, 0), and return the sum and the count of its positive entries."""
-    return _lower_in_runs(x, shift) if len(x) >= LONG else _lower_singly(x, shift)
+    return _shift_in_runs(x, shift) if len(x) >= LONG else _shift_singly(x, shift)
 
 
 @kernel
@@ -172,7 +172,7 @@ def plan_cut(x: Vector, total: Real, kept: Real) -> tuple[Real, Real]:
 @kernel
 def cut_once(x: Vector, shift: Real, expected: Real) -> tuple[Real, Real, bool]:
     """Make a planned cut. Return the plan of the next, and whether any lane needs it."""
-    total, kept = _lower(x, shift)
+    total, kept = _shift(x, shift)
     again = (kept != expected) & (total > 1.0)
     return where(again, (1.0 - total) / (kept - NO_TICKS), 0.0), kept, any_lane(again)
 

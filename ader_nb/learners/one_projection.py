@@ -23,8 +23,8 @@ class OneProjection(Wrapper):
         tell    the learner h_t = g_t − min(0, ⟨g_t, v_t⟩) v_t,    v_t = (y_t − x_t)/|y_t − x_t|, or 0 if y_t = x_t
 
     Since |h_t| ≤ |g_t| and ⟨g_t, x_t − u⟩ ≤ ⟨h_t, y_t − u⟩ for all u in X, `bound` is the learner's for linear losses
-    on Y. What it owes to curvature or to slowly changing gradients is lost. It saves time where a projection is dear,
-    as on the simplex, and none on a ball or a box.
+    on Y. What it owes to curvature or to slowly changing gradients is lost. It can save time only where a projection is
+    dear, as on a large simplex, and not on a ball or a box.
 
     The paper's Y has the radius D. Ours is the smallest ball about the centre: of radius D/2 for a box, and √(1 − 1/d)
     for the simplex. For a domain of your own the radius is D, unless it has `farthest_point`.

@@ -26,7 +26,7 @@ from ader_nb.learners.surrogate import Surrogate
 _RENEWAL = 32
 # A step of this many radii ends where any longer one would, and its square cannot overflow.
 _LONGEST = 1e20
-# The simplex's table keeps a set of rows as the bits of a whole number.
+# The simplex's table keeps a set of rows, or of their groups `abreast`, as the bits of a whole number.
 _MOST_ROWS = 62
 
 
