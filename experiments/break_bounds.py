@@ -16,15 +16,18 @@ EXAMPLES = [
     an.MildOGD(3),
     an.Doubling(an.ImprovedAder()),
     an.OneProjection(an.ImprovedAder()),
+    an.Delayed(an.OGD(), 0),  # With any delay it has no bound.
+    an.Bandit(an.OGD()),
+    an.NoisyGradients(an.OGD(), 0.1),
 ]
 
 
-def with_default_settings():
+def every_learner():
+    """Each built-in learner, as its example or else with its default settings. One that has neither is an error."""
+    examples = {type(each): each for each in EXAMPLES}
     for kind in (getattr(an, name) for name in an.__all__):
         if inspect.isclass(kind) and issubclass(kind, an.Learner) and kind is not an.Learner:
-            parameters = inspect.signature(kind).parameters.values()
-            if all(each.default is not each.empty for each in parameters):
-                yield kind()
+            yield examples[kind] if kind in examples else kind()
 
 
 def shares(learner, domain):
@@ -36,7 +39,7 @@ def shares(learner, domain):
 
 if __name__ == "__main__":
     broken = []
-    for learner in [*with_default_settings(), *EXAMPLES]:
+    for learner in every_learner():
         domain = an.Simplex(3) if isinstance(learner, an.ExponentiatedGradient) else an.Ball(2)
         try:
             found = shares(learner, domain)
