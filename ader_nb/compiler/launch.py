@@ -22,7 +22,7 @@ from ader_nb.compiler.arrays import POINTER, Vector, advance, load
 from ader_nb.compiler.declarations import Linked
 from ader_nb.compiler.layout import Layout
 from ader_nb.compiler.objects import Links, Object
-from ader_nb.compiler.policy import compile_outermost, primitive
+from ader_nb.compiler.policy import align_stack, compile_outermost, primitive
 from ader_nb.compiler.values import I64
 
 _ENTRY_ARGUMENTS = (types.int64,) * 4
@@ -39,6 +39,7 @@ def compile_entry(root: Object, cache: bool) -> Any:
     @intrinsic
     def open_root(typing: Any, table: Any, state: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            align_stack(builder.function)
             return cgutils.make_anonymous_struct(builder, [builder.inttoptr(args[0], POINTER), args[1], I64(0)])
 
         return root(table, state), emit

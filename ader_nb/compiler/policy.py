@@ -40,6 +40,12 @@ _LOOP_HEAD = re.compile(r"B\d|for\.cond")
 
 
 @functools.cache
+def has_avx512() -> bool:
+    """Whether code is compiled for AVX-512, which has eight lanes in a register, and registers for masks."""
+    return "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
+@functools.cache
 def native_width() -> int:
     """The lanes of a block: enough vector registers' worth to hide the latency of a chain of multiply-adds."""
     triple, _, features = cpu_target.target_context.codegen().magic_tuple()
@@ -50,7 +56,16 @@ def native_width() -> int:
             errors.NumbaPerformanceWarning,
             stacklevel=2,
         )
-    return 16 if "+avx512f" in features.split(",") else 8
+    return 16 if has_avx512() else 8
+
+
+def align_stack(function: Any) -> None:
+    """Let an LLVM function spill its registers to whole cache lines.
+
+    Left alone it aligns them to 16 bytes. In some processes one then lies across two pages, and the game runs slower.
+    """
+    function.attributes.alignstack = 64
+    function.attributes.add("nounwind")  # It holds of all Numba's code. llvmlite writes no alignment without a flag.
 
 
 def _template(key: Any, resolve: Callable[..., Any]) -> Any:
@@ -182,6 +197,8 @@ class _Fragment(codegen.JITCodeLibrary):
 
     def add_ir_module(self, module: Any) -> None:
         for function in module.functions:
+            if function.blocks and "alwaysinline" not in function.attributes:
+                align_stack(function)
             passed = set()
             loops: dict[Any, _RolledLoop] = {}
             for block in function.blocks:

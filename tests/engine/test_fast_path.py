@@ -1,5 +1,6 @@
 """The compiled time loop is vector code with no allocation and no reference counting."""
 
+import platform
 import re
 
 import numpy as np
@@ -42,6 +43,15 @@ def test_the_time_loop_is_vector_code_without_a_runtime(environment):
     for body in functions.values():
         assert [name for name in callees(body) if not name.startswith("llvm.") and name not in functions] == []
     assert not [name for name in callees(loop) if re.search(r"update|descend|reveal|softmax", name)]
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="reads x86 assembly")
+def test_registers_are_spilled_to_aligned_places():
+    # A long vector's sums take more registers than there are, also in the functions that the loop calls.
+    _, assembly = compiled(an.OGD(), an.RandomSigns(an.Simplex(40)))
+    spills = re.findall(r"vmov(?:[au]p[sd]|dq[au])\d*\s+%([yz])mm\d+, (-?\d*)\(%rsp\)", assembly)
+    assert spills and assembly.count("andq\t$-64, %rsp") > 1
+    assert [place for size, place in spills if int(place or 0) % {"y": 32, "z": 64}[size]] == []
 
 
 def test_the_guard_sees_an_allocation():
