@@ -29,7 +29,7 @@ class Simplex(Domain):
     def project_in_place(self, x: Vector) -> None:
         total, kept = 0.0, NO_TICKS
         for j in range(len(x)):
-            _, total, kept = _tally(x[j], total, kept)
+            _, total, kept = _tally(x[j], 0.0, total, kept)
         _cut(x, total, kept)
 
     @kernel
@@ -71,10 +71,10 @@ class Simplex(Domain):
 
 
 @kernel
-def _tally(value: Real, total: Real, kept: Real) -> tuple[Real, Real, Real]:
-    """max(value, 0), and the running sum and count, in ticks, of the positive entries. A NaN stays one."""
-    above: bool = ~(value <= 0.0)  # type: ignore[assignment]  # a mask or a NumPy bool, on which ~ is "not"
-    positive = where(above, value, 0.0)
+def _tally(value: Real, cut: Real, total: Real, kept: Real) -> tuple[Real, Real, Real]:
+    """max(value − cut, 0), and the running sum and count, in ticks, of the positive entries. A NaN stays one."""
+    above: bool = ~(value <= cut)  # type: ignore[assignment]  # a mask or a NumPy bool, on which ~ is "not"
+    positive = where(above, value - cut, 0.0)
     return positive, total + positive, tick(kept, above)
 
 
@@ -82,7 +82,7 @@ def _tally(value: Real, total: Real, kept: Real) -> tuple[Real, Real, Real]:
 def _step(x: Real, step: Real, g: Real, product: Real, total: Real, kept: Real) -> tuple[Real, Real, Real, Real]:
     """One coordinate of x − step·g, with the running ⟨g, x⟩ and the sum and count of the positive entries."""
     moved = fma(-step, g, x)
-    _, total, kept = _tally(moved, total, kept)
+    _, total, kept = _tally(moved, 0.0, total, kept)
     return moved, fma(g, x, product), total, kept
 
 
@@ -120,7 +120,7 @@ def step_all(x: Vector, step: Real, g: Vector) -> tuple[Real, Real, Real]:
 def _shift_singly(x: Vector, shift: Real) -> tuple[Real, Real]:
     total, kept = 0.0, NO_TICKS
     for j in range(len(x)):
-        x[j], total, kept = _tally(x[j] + shift, total, kept)
+        x[j], total, kept = _tally(x[j], -shift, total, kept)
     return total, kept
 
 
@@ -129,11 +129,11 @@ def _shift_in_runs(x: Vector, shift: Real) -> tuple[Real, Real]:
     whole = len(x) - len(x) % RUN
     shifts, totals, counts = run_like(shift, x[0]), run_like(0.0, x[0]), run_like(NO_TICKS, x[0])
     for j in range(0, whole, RUN):
-        shifted, totals, counts = _tally(run_at(x, j, totals) + shifts, totals, counts)
+        shifted, totals, counts = _tally(run_at(x, j, totals), -shifts, totals, counts)
         put_run(shifted, x, j)
     total, kept = fold(totals, x[0]), fold(counts - NO_TICKS, x[0]) + NO_TICKS
     for j in range(whole, len(x)):
-        x[j], total, kept = _tally(x[j] + shift, total, kept)
+        x[j], total, kept = _tally(x[j], -shift, total, kept)
     return total, kept
 
 

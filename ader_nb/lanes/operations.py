@@ -9,8 +9,8 @@ from llvmlite import ir
 from numba import types
 
 from ader_nb.compiler.arrays import Vector
-from ader_nb.compiler.policy import primitive
-from ader_nb.compiler.values import Lanes, call_llvm, common
+from ader_nb.compiler.policy import has_avx512, primitive
+from ader_nb.compiler.values import DOUBLE, Lanes, call_llvm, common, spread
 
 #: One number for each replicate, and one truth value for each. Type checkers see them as their scalar counterparts.
 Real: TypeAlias = float
@@ -92,7 +92,7 @@ NO_TICKS = 2.0**52
 
 
 def tick(count: Real, condition: Mask) -> Real:
-    """Add 1 where the condition holds, to a count that began at NO_TICKS. Compiled, it is one integer subtraction."""
+    """Add 1 where the condition holds, to a count that began at NO_TICKS. Compiled, it is one instruction."""
     return count + condition
 
 
@@ -102,6 +102,9 @@ def _tick(count: Any, condition: Any) -> Any:
     real, words = Lanes("Real", width), Lanes("Word", width).llvm
 
     def emit(context: Any, builder: Any, total: Any, mask: Any) -> Any:
+        if has_avx512():
+            return builder.select(mask, builder.fadd(total, spread(builder, DOUBLE(1), width)), total)
+        # Without registers for masks, a true lane is the whole number −1.
         return builder.bitcast(builder.sub(builder.bitcast(total, words), builder.sext(mask, words)), real.llvm)
 
     return real(real, Lanes("Mask", width)), emit

@@ -11,6 +11,7 @@ import pytest
 
 import ader_nb as an
 from ader_nb.compiler import sources
+from ader_nb.compiler.policy import has_avx512
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
@@ -114,6 +115,17 @@ def test_each_cpu_has_cache_files_of_its_own(warm, tmp_path):
     output(tmp_path, script, NUMBA_CPU_NAME="generic")
     after = {file: file.read_bytes() for file in tmp_path.rglob("*.nb?")}
     assert before.items() < after.items()
+
+
+@pytest.mark.skipif(not has_avx512(), reason="needs a CPU that runs both")
+def test_avx2_gives_the_bits_of_avx512(warm, tmp_path):
+    shutil.copytree(warm, tmp_path, dirs_exist_ok=True)
+    script = """
+for dim in (5, 43):
+    result = an.simulate(an.OGD(0.3), an.DriftingRegression(an.Simplex(dim)), horizon=50, replicates=3, threads=1)
+    print(result.loss.values.tolist())
+"""
+    assert output(tmp_path, script, NUMBA_CPU_FEATURES="+avx2,+fma,-avx512f") == output(tmp_path, script)
 
 
 def test_a_damaged_cache_is_replaced_once(warm, tmp_path):
