@@ -14,7 +14,10 @@ def check_budget(name: str, value: Any) -> float:
     """A path budget: a number of at least 0, which may be infinite."""
     if (isinstance(value, Real) or getattr(value, "shape", None) == ()) and value == math.inf:
         return math.inf
-    return checks.number(name, value, 0.0)
+    try:
+        return checks.number(name, value, 0.0)
+    except ValueError:
+        raise ValueError(f"{name} must be a number of at least 0, or inf for no limit, not {value!r}") from None
 
 
 def distinct(name: str, values: Any, check: Callable[[str, Any], Any], allow_none: bool = False) -> Any:

@@ -177,7 +177,7 @@ def test_replicates_are_solved_apart_and_can_be_handed_back():
     [
         (BALL, 5, {}, TypeError, "one of path_budget and switches"),
         (BALL, 5, {"path_budget": 1, "switches": 1}, TypeError, "one of path_budget and switches"),
-        (BALL, 5, {"path_budget": -1}, ValueError, "path_budget .* not -1"),
+        (BALL, 5, {"path_budget": -1}, ValueError, "path_budget .* at least 0, or inf .* not -1"),
         (BALL, 5, {"path_budget": np.nan}, ValueError, "path_budget .* not nan"),
         (BALL, 5, {"path_budget": [1, 2]}, TypeError, "path_budget must be a number"),
         (BALL, 5, {"switches": 1.5}, ValueError, "switches .* not 1.5"),
