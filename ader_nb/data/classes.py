@@ -9,34 +9,47 @@ from ader_nb.data import tables as data
 from ader_nb.lanes import Vector
 
 
+def _factorised(name: str, found: Any, axes: data.Axes) -> tuple[Any, list[Any]]:
+    """Each label's place among the distinct ones, and those."""
+    if found.dtype.kind in "biuf" and np.isfinite(ends := np.array([found.min(), found.max()])).all():
+        is_upper = found != ends[0]
+        if (~is_upper | (found == ends[1])).all():  # Two numbers are told apart many times faster than by hashing.
+            return is_upper.view(np.int8), np.unique(ends).tolist()
+    if found.dtype.kind not in "biu":
+        found = data.numbers_of(name, data.labelled(found, axes)) if found.dtype.kind == "f" else found.astype(object)
+    codes, distinct = pd.factorize(np.asarray(found).ravel(), size_hint=64)
+    codes = codes.reshape(found.shape)
+    if codes.min() < 0:
+        index = data.first(codes < 0)
+        raise ValueError(f"{name} has a missing label ({found[index]}){data.place(index, axes)}")
+    return codes, distinct.tolist()
+
+
 def _numbered(name: str, value: Any) -> tuple[Any, list[Any], data.Axes]:
     """Each label's place among the classes, the classes in sorted order (as numbers, if they are), and the axes."""
     found, axes = data.cells(name, value)
     data.check_shape(name, found, 1, 2)
     if isinstance(value, data.Labelled) and value.classes:  # They were numbered before, from −1 or from 0.
         return np.maximum(found, 0).astype(int), list(value.classes), axes
-    if found.dtype.kind not in "biu":
-        found = data.numbers_of(name, value) if found.dtype.kind == "f" else found.astype(object)
-    codes, distinct = pd.factorize(np.asarray(found).ravel(), size_hint=64)
-    if (codes < 0).any():
-        index = data.first(codes.reshape(found.shape) < 0)
-        raise ValueError(f"{name} has a missing label ({found[index]}){data.place(index, axes)}")
-    texts = [each.decode(errors="replace") if isinstance(each, bytes) else each for each in distinct.tolist()]
+    codes, distinct = _factorised(name, found, axes)
+    texts = [each.decode(errors="replace") if isinstance(each, bytes) else each for each in distinct]
     keys: list[Any] = [data.spelled_number(each) for each in texts]
     if None in keys:
         keys = [str(each) for each in texts]
     elif all(each.is_integer() for each in keys):
         keys = [int(each) for each in keys]
     classes = sorted(set(keys))
-    places = {each: k for k, each in enumerate(classes)}
-    return np.array([places[each] for each in keys])[codes].reshape(found.shape), classes, axes
+    if keys != classes:
+        places = {each: k for k, each in enumerate(classes)}
+        codes = np.array([places[each] for each in keys])[codes]
+    return codes, classes, axes
 
 
-def _refuse(name: str, wanted: str, codes: Any, classes: list[Any], axes: data.Axes, mend: str) -> ValueError:
+def _refuse(name: str, wanted: str, codes: Any, classes: list[Any], axes: data.Axes, advice: str) -> ValueError:
     shown = ", ".join(map(repr, classes[:8])) + ", ..." * (len(classes) > 8)
     rarest = int(np.argmin(np.bincount(codes.ravel())))
     where = f" (the rarest is {classes[rarest]!r},{data.place(data.first(codes == rarest), axes)})" * (len(classes) > 1)
-    return ValueError(f"labels must be of {wanted}, but {name} has {len(classes)}: {shown}{where}. {mend}")
+    return ValueError(f"labels must be of {wanted}, but {name} has {len(classes)}: {shown}{where}. {advice}")
 
 
 def signs(name: str, value: Any) -> Vector:
@@ -47,9 +60,9 @@ def signs(name: str, value: Any) -> Vector:
     elif classes == [1]:
         codes, classes = codes + 1, [-1, 1]
     if len(classes) != 2:
-        mend = "For more, use MulticlassHingeLoss or SoftmaxLoss" if classes[1:] else "Write one alone as -1 or +1"
-        raise _refuse(name, "two classes", codes, classes, axes, mend)
-    result: Vector = data.labelled(np.array([-1.0, 1.0])[codes], axes, tuple(classes))
+        advice = "For more, use MulticlassHingeLoss or SoftmaxLoss" if classes[1:] else "Write one alone as -1 or +1"
+        raise _refuse(name, "two classes", codes, classes, axes, advice)
+    result: Vector = data.labelled((2 * codes - 1).astype(np.float64, "C"), axes, tuple(classes))
     return result
 
 
@@ -59,7 +72,7 @@ def indices(name: str, value: Any, count: int) -> Vector:
     if set(classes) <= set(range(count)):
         codes, classes = np.array(classes)[codes], list(range(count))
     if len(classes) != count:
-        mend = "The domain's dim must be the number of classes times the number of features"
-        raise _refuse(name, f"{count} classes", codes, classes, axes, mend)
-    result: Vector = data.labelled(codes.astype(np.float64), axes, tuple(classes))
+        advice = "The domain's dim must be the number of classes times the number of features"
+        raise _refuse(name, f"{count} classes", codes, classes, axes, advice)
+    result: Vector = data.labelled(codes.astype(np.float64, "C"), axes, tuple(classes))
     return result
