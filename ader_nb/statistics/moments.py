@@ -116,6 +116,19 @@ def _joined(left: tuple[float, ...], right: tuple[float, ...], count: float) -> 
 
 
 @kernel
+def _leaf(x: float) -> tuple[float, float, float, float]:
+    return x, 0.0, x, x
+
+
+@kernel
+def _four(values: Floats, row: int, j: int) -> tuple[float, float, float, float]:
+    """The node of four replicates in column `j`, from `row` on."""
+    left = _joined(_leaf(values[row, j]), _leaf(values[row + 1, j]), 1.0)
+    right = _joined(_leaf(values[row + 2, j]), _leaf(values[row + 3, j]), 1.0)
+    return _joined(left, right, 2.0)
+
+
+@kernel
 def _join(left: Floats, right: Floats, count: float) -> None:
     for j in range(left.shape[1]):
         own, other = (
@@ -141,14 +154,13 @@ def _grow(values: Floats, played: NDArray[np.bool_], seen: Integers, nodes: Floa
             if not played[group, row]:
                 row += 1
                 continue
-            # Two leaves at once save half of the work.
-            taken = 2 if seen[group] % 2 == 0 and row + 1 < values.shape[1] and played[group, row + 1] else 1
-            top, first, second = stack[depth], values[group, row], values[group, row + taken - 1]
-            for j in range(len(first) if taken == 2 else 0):
-                a, b = first[j], second[j]
-                top[0, j], top[1, j], top[2, j], top[3, j] = _joined((a, 0.0, a, a), (b, 0.0, b, b), 1.0)
-            for j in range(len(first) if taken == 1 else 0):
-                top[0, j], top[1, j], top[2, j], top[3, j] = first[j], 0.0, first[j], first[j]
+            # Eight leaves at once are joined in registers, which saves most of the loads and stores.
+            taken = 8 if seen[group] % 8 == 0 and played[group, row : row + 8].sum() == 8 else 1
+            top, leaves = stack[depth], values[group, row : row + taken]
+            for j in range(top.shape[1] if taken == 8 else 0):
+                top[0, j], top[1, j], top[2, j], top[3, j] = _joined(_four(leaves, 0, j), _four(leaves, 4, j), 4.0)
+            for j in range(top.shape[1] if taken == 1 else 0):
+                top[0, j], top[1, j], top[2, j], top[3, j] = _leaf(leaves[0, j])
             size = taken
             while seen[group] & size:
                 _join(stack[depth - 1], stack[depth], float(size))

@@ -65,7 +65,7 @@ class _Windows:
         first, rows, room = 0, block.played.shape[1], self._held.shape[1]
         while first < rows:
             free = rows if self._holds_all else room - int(self._tally[:, _HELD].max())
-            if free < room // 4 and not self._holds_all:
+            if free < room // 8 and not self._holds_all:
                 self._held.sort()
                 _trim(self._seen * self._shares, self._ends, self._tally, self._held)
                 continue
@@ -100,25 +100,25 @@ def _sift(
     held: Floats,
 ) -> None:
     """Count or hold each value of the rows from `first` to `stop`, for all of which the windows have room."""
+    inside = np.empty(_ROWS)
     for start in range(first, stop, _ROWS):
         for k in range(len(cells)):
             # Unsigned indices spare the test for negative ones.
             group, cell, low, high = np.uint64(groups[k]), np.uint64(cells[k]), ends[k, 0], ends[k, 1]
-            below, count = 0, tally[k, _HELD]
+            below, count = 0, np.uint64(0)
+            # A branch on a value would often be mispredicted, so each is written, and most are written over.
             for row in range(np.uint64(start), np.uint64(min(start + _ROWS, stop))):
-                if not played[group, row]:
-                    continue
-                x = values[group, row, cell]
-                below += x < low
-                # As two comparisons, this would be a branch that is mispredicted half of the time.
-                if np.int64(x < low) + np.int64(x > high) == 0:
-                    if low < x < high:
-                        held[k, count] = x
-                        count += 1
-                    else:
-                        tally[k, _AT_LOW if x == low else _AT_HIGH if x == high else _GAPS] += 1
+                if played[group, row]:
+                    inside[count] = x = values[group, row, cell]
+                    below += x < low
+                    count += np.uint64(not (x < low) | (x > high))
             tally[k, _BELOW] += below
-            tally[k, _HELD] = count
+            for x in inside[:count]:
+                if low < x < high:
+                    held[k, tally[k, _HELD]] = x
+                    tally[k, _HELD] += 1
+                else:
+                    tally[k, _AT_LOW if x == low else _AT_HIGH if x == high else _GAPS] += 1
 
 
 @loop(array("float64", 1), *_STATE)
