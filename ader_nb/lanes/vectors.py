@@ -5,11 +5,13 @@ import operator
 from typing import Any
 
 import numpy as np
+from numba import types
 
 from ader_nb.compiler.arrays import LONG, Operand, Vector
 from ader_nb.compiler.expressions import on_vectors
+from ader_nb.compiler.internals import templates
 from ader_nb.compiler.kernels import call_rule, cold, kernel, when_short
-from ader_nb.compiler.primitives import primitive
+from ader_nb.compiler.primitives import method_template, primitive
 from ader_nb.lanes.operations import Real, fma, where
 from ader_nb.lanes.partial_sums import RUN, fold, run_at, run_like
 
@@ -117,16 +119,30 @@ def _greatest(x: Vector) -> Real:
     return greatest
 
 
-def _reduction(implementation: Any, count: int, *functions: Any) -> None:
+_METHODS: dict[str, Any] = {}
+
+
+@templates.infer_getattr
+class _Methods(templates.AttributeTemplate):
+    key = Operand
+
+    def generic_resolve(self, vector: Operand, name: str) -> Any:
+        return types.BoundFunction(_METHODS[name], vector) if name in _METHODS else None
+
+
+def _reduction(implementation: Any, count: int, *functions: Any, method: str = "") -> None:
     def rule(*args: Any) -> Any:
         if len(args) != count or not all(isinstance(each, Operand) and each.ndim == 1 for each in args):
             return None
         return call_rule(implementation, *args)
 
     primitive(*functions, on=[(Operand,) * count])(rule)
+    if method:
+        _METHODS[method] = method_template(("vector", method), rule, Operand)
 
 
 _reduction(dot, 2, operator.matmul, np.dot)
-_reduction(_sum, 1, sum, np.sum)
-_reduction(_least, 1, min, np.min)
-_reduction(_greatest, 1, max, np.max)
+_reduction(norm, 1, np.linalg.norm)
+_reduction(_sum, 1, sum, np.sum, method="sum")
+_reduction(_least, 1, min, np.min, method="min")
+_reduction(_greatest, 1, max, np.max, method="max")

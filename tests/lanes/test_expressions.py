@@ -28,8 +28,8 @@ class Lines(Probe):
         m[5] /= self.shared
         m[6] = self.shared * 3
         m[6] -= m[6] * m[0]
-        self.numbers[0], self.numbers[1] = x @ (y - self.s * self.shared), lanes.norm(x - 2 * y)
-        self.numbers[2], self.numbers[3], self.numbers[4] = sum(x > 0), min(x + y), max(y)
+        self.numbers[0], self.numbers[1] = x @ (y - self.s * self.shared), np.linalg.norm(x - 2 * y)
+        self.numbers[2], self.numbers[3], self.numbers[4] = sum(x > 0) + y.sum(), (x + y).min(), y.max() - min(x)
         self.x -= x[0] * x
         self.y[:] = y / lanes.norm(y) + self.x
         factor = 2.0
@@ -37,6 +37,7 @@ class Lines(Probe):
             x[:] = factor * x + 1
             factor += self.s
         self.numbers[5] = lanes.distance(x + 1, y)
+        self.y = np.where(y > 0, y / max(abs(y)), self.s * x)
 
 
 @pytest.mark.parametrize("dim", [1, 5, 37])
