@@ -1,16 +1,17 @@
 """Arrays as compiled code sees them: borrowed pointers with a shape, so nothing is allocated or counted."""
 
 import operator
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import register_model
+from numba import TypingError, types
+from numba.extending import infer_getattr, lower_getattr, models, register_model
 from numpy.typing import NDArray
 
-from ader_nb.compiler.internals import TypingError, cgutils, lower_getattr, models, templates
-from ader_nb.compiler.primitives import primitive
+from ader_nb.compiler.internals import AttributeTemplate, cgutils
+from ader_nb.compiler.primitives import operation
 from ader_nb.compiler.values import I64
 
 #: An array with one value for each replicate in every entry, or an array of numbers that all replicates share.
@@ -70,6 +71,16 @@ def checked_index(context: Any, builder: Any, index: Any, length: Any) -> Any:
     return index
 
 
+def offset_of(context: Any, builder: Any, shape: Sequence[Any], indices: Sequence[Any]) -> Any:
+    """Emit how many entries of a C-ordered array lie before the entry or the row with these indices."""
+    offset = checked_index(context, builder, indices[0], shape[0])
+    for axis, length in enumerate(shape[1:], 1):
+        offset = builder.mul(offset, length)
+        if axis < len(indices):
+            offset = builder.add(offset, checked_index(context, builder, indices[axis], length))
+    return offset
+
+
 class Operand(types.Type):
     """An array, or an expression that stands for one, with `ndim` axes and entries of type `item`."""
 
@@ -108,11 +119,7 @@ class View(Words, Operand):
     def locate(self, context: Any, builder: Any, view: Any, indices: list[Any]) -> tuple[Any, list[Any]]:
         """Emit the address of an entry or a row, and the shape that is left."""
         pointer, *shape = cgutils.unpack_tuple(builder, view, self.size)
-        offset = I64(0)
-        for axis, length in enumerate(shape):
-            offset = builder.mul(offset, length)
-            if axis < len(indices):
-                offset = builder.add(offset, checked_index(context, builder, indices[axis], length))
+        offset = offset_of(context, builder, shape, indices)
         return advance(builder, pointer, offset, self.stride), shape[len(indices) :]
 
     def read(self, context: Any, builder: Any, view: Any, indices: list[Any]) -> Any:
@@ -140,10 +147,8 @@ def indices(builder: Any, index: Any) -> list[Any]:
     return [index] if index.type == I64 else list(cgutils.unpack_tuple(builder, index))
 
 
-@primitive(operator.getitem, on=[(View, types.Any)])
-def _getitem(array: Any, index: Any) -> Any:
-    if not isinstance(array, View):
-        return None
+@operation(operator.getitem, View, types.Type)
+def _getitem(array: View, index: Any) -> Any:
     index, count = index_type(array, index)
 
     def emit(context: Any, builder: Any, view: Any, place: Any) -> Any:
@@ -152,15 +157,13 @@ def _getitem(array: Any, index: Any) -> Any:
     return array.row(count)(array, index), emit
 
 
-@primitive(len, on=[(View,)])
-def _len(array: Any) -> Any:
-    if not isinstance(array, View):
-        return None
+@operation(len, View)
+def _len(array: View) -> Any:
     return types.int64(array), lambda context, builder, view: builder.extract_value(view, 1)
 
 
-@templates.infer_getattr
-class _Attributes(templates.AttributeTemplate):
+@infer_getattr
+class _Attributes(AttributeTemplate):
     key = View
 
     def resolve_shape(self, array: View) -> Any:

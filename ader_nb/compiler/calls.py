@@ -118,27 +118,23 @@ class Frame:
         elif kind == "object":
             self.put(place, builder.extract_value(value, 0))
         else:
-            self.put(place, context.cast(builder, value, given, _type_of(kind, self.width, None)))
+            wanted = Lanes("Real", self.width) if kind == "real" else types.int64
+            self.put(place, context.cast(builder, value, given, wanted))
 
     def receive(self, place: int, kind: str, state: Any) -> Any:
         """Get a value for the library's code."""
         found = self.get(place, kind)
         if kind == "object":
-            return cgutils.make_anonymous_struct(
-                self.builder, [self.builder.inttoptr(found[0], POINTER), state, I64(0)]
-            )
+            table = self.builder.inttoptr(found[0], POINTER)
+            return cgutils.make_anonymous_struct(self.builder, [table, state, I64(0)])
         if kind == "bool":
             return self.builder.icmp_signed("!=", found[0], I64(0))
         return cgutils.make_anonymous_struct(self.builder, found) if kind == "vector" else found[0]
 
 
-def _type_of(kind: str, width: int, vector: View | None) -> Any:
-    return {"real": Lanes("Real", width), "vector": vector}.get(kind, types.int64)
-
-
 def numba_type(kind: str, vector: View) -> Any:
     """The type that `Frame.receive` gives, in a layout whose vectors have this one."""
-    return types.boolean if kind == "bool" else _type_of(kind, vector.item.width, vector)
+    return {"bool": types.boolean, "real": Lanes("Real", vector.item.width), "vector": vector}.get(kind, types.int64)
 
 
 def call_entry(context: Any, builder: Any, address: Any, args: Sequence[Any]) -> Any:

@@ -10,14 +10,13 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from numba import types
-from numba.extending import lower_cast, register_model
+from numba.extending import lower_cast, models, register_model
 
 from ader_nb.compiler.arrays import Operand, View, checked_index, index_type, indices
-from ader_nb.compiler.internals import cgutils, models
-from ader_nb.compiler.primitives import primitive
-from ader_nb.compiler.values import Lanes, call_llvm, common
+from ader_nb.compiler.internals import cgutils
+from ader_nb.compiler.primitives import operation, primitive
+from ader_nb.compiler.values import COMPARISONS, Lanes, call_llvm, common
 
-_COMPARISONS = (operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne)
 _LOGIC = (operator.and_, operator.or_, operator.xor, operator.invert)
 
 #: Emits a vector's entry or a number as lanes, given its type and its value.
@@ -31,7 +30,7 @@ class Expression(Operand):
 
     def __init__(self, function: Any, operands: tuple[Any, ...]) -> None:
         self.function, self.operands = function, operands
-        self.kind = "Mask" if function in _COMPARISONS + _LOGIC else "Real"
+        self.kind = "Mask" if function in (*COMPARISONS, *_LOGIC) else "Real"
         widths = [item.width for item in map(item_of, operands) if isinstance(item, Lanes)]
         self.short = any(getattr(each, "short", False) for each in operands)
         self.width = max(widths, default=1)
@@ -174,7 +173,7 @@ def _in_place(name: str) -> None:
 for _name in ("add", "sub", "mul", "truediv", "pow"):
     on_vectors(2, getattr(operator, _name))
     _in_place(_name)
-on_vectors(2, *_COMPARISONS, *_LOGIC[:3])
+on_vectors(2, *COMPARISONS, *_LOGIC[:3])
 on_vectors(1, operator.neg, operator.pos, operator.invert, abs)
 
 
@@ -184,8 +183,7 @@ def _setitem(array: Any, index: Any, value: Any) -> Any:
         return None
     index, count = index_type(array, index)
     if count == array.ndim:
-        plain = not isinstance(array.item, Lanes)  # As in a borrowed array.
-        if isinstance(value, Operand) or not (isinstance(value, types.Number) if plain else array.item.accepts(value)):
+        if not array.item.accepts(value):
             return None
         signature = types.none(array, index, array.item)
         return signature, lambda context, builder, a, i, x: array.write(context, builder, a, indices(builder, i), x)
@@ -199,11 +197,8 @@ def _setitem(array: Any, index: Any, value: Any) -> Any:
     return types.none(array, index, operands[1]), emit
 
 
-@primitive(operator.getitem, on=[(Expression, types.Integer)])
-def _getitem(kind: Any, index: Any) -> Any:
-    if not isinstance(kind, Expression) or not isinstance(index, types.Integer):
-        return None
-
+@operation(operator.getitem, Expression, types.Integer)
+def _getitem(kind: Expression, index: Any) -> Any:
     def emit(context: Any, builder: Any, value: Any, place: Any) -> Any:
         length = builder.extract_value(next(vectors_in(builder, kind, value)), 1)
         return _entry(context, builder, kind, value, checked_index(context, builder, place, length), kind.width)
@@ -211,8 +206,6 @@ def _getitem(kind: Any, index: Any) -> Any:
     return kind.item(kind, types.int64), emit
 
 
-@primitive(len, on=[(Expression,)])
-def _len(kind: Any) -> Any:
-    if not isinstance(kind, Expression):
-        return None
+@operation(len, Expression)
+def _len(kind: Expression) -> Any:
     return types.int64(kind), lambda _, builder, value: builder.extract_value(next(vectors_in(builder, kind, value)), 1)

@@ -10,7 +10,7 @@ from numba import types
 from ader_nb.compiler.arrays import POINTER, Vector, View, Words, advance, held_in_words, load, store
 from ader_nb.compiler.declarations import PerReplicate
 from ader_nb.compiler.internals import cgutils
-from ader_nb.compiler.primitives import primitive
+from ader_nb.compiler.primitives import operation, primitive
 from ader_nb.compiler.values import DOUBLE, I32, I64, Lanes, join, shuffle, split, spread
 
 # The entries of a row that are read at a time: a cache line's worth.
@@ -54,24 +54,21 @@ class Table(Words):
 
     def read(self, builder: Any, table: Any, row: Any, use: Callable[[Callable[[Any], Any]], None]) -> None:
         """Emit `use(entry)`, where `entry(column)` emits a value. Data that all lanes share take one load each."""
+
+        def number(start: Any, column: Any) -> Any:
+            return load(builder, self.entry(builder, table, start, column), DOUBLE)
+
         with builder.if_else(self.is_shared(builder, table, row)) as (once, in_each_lane):
             with once:
                 first = self.starts(builder, table, row)[0]
-                use(
-                    lambda j: spread(
-                        builder, load(builder, self.entry(builder, table, first, j), DOUBLE), self.item.width
-                    )
-                )
+                use(lambda j: spread(builder, number(first, j), self.item.width))
             with in_each_lane:
                 starts = self.starts(builder, table, row)
-                use(lambda j: join(builder, [load(builder, self.entry(builder, table, s, j), DOUBLE) for s in starts]))
+                use(lambda j: join(builder, [number(start, j) for start in starts]))
 
 
-@primitive(operator.getitem, on=[(Table, types.Any)])
-def _getitem(table: Any, index: Any) -> Any:
-    if not isinstance(table, Table):
-        return None
-
+@operation(operator.getitem, Table, types.Type)
+def _getitem(table: Table, index: Any) -> Any:
     def emit(context: Any, builder: Any, value: Any, pair: Any) -> Any:
         row, column = cgutils.unpack_tuple(builder, pair, 2)
         result = cgutils.alloca_once(builder, table.item.llvm)
@@ -81,11 +78,8 @@ def _getitem(table: Any, index: Any) -> Any:
     return table.item(table, types.Tuple((table.row_type(index[0]), types.int64))), emit
 
 
-@primitive(operator.setitem, on=[(Table, types.Any, types.Any)])
-def _setitem(table: Any, index: Any, value: Any) -> Any:
-    if not isinstance(table, Table):
-        return None
-
+@operation(operator.setitem, Table, types.Type, types.Type)
+def _setitem(table: Table, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, words: Any, pair: Any, lanes: Any) -> None:
         row, column = cgutils.unpack_tuple(builder, pair, 2)
         for start, scalar in zip(table.starts(builder, words, row), split(builder, lanes), strict=True):

@@ -14,14 +14,15 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
+from numba.extending import infer_getattr, lower_getattr_generic, lower_setattr_generic
 
 from ader_nb.compiler.arrays import POINTER, View, Words, advance, checked_index, held_in_words, load, store
 from ader_nb.compiler.calls import users_method
 from ader_nb.compiler.declarations import Compiled, bases
 from ader_nb.compiler.errors import PartError
-from ader_nb.compiler.internals import cgutils, lower_getattr_generic, lower_setattr_generic, templates
+from ader_nb.compiler.internals import AttributeTemplate, cgutils
 from ader_nb.compiler.kernels import Kernel, call_rule
-from ader_nb.compiler.primitives import method_template, primitive
+from ader_nb.compiler.primitives import method_template, operation, primitive
 from ader_nb.compiler.values import DOUBLE, I64, Lanes, spread
 
 #: A table opens with the address of the restart table, the first and last slot that the object owns, and three words
@@ -181,8 +182,8 @@ def _method(name: str) -> Any:
     return method_template(("ader_nb", name), functools.partial(call_by_name, name), Object)
 
 
-@templates.infer_getattr
-class _Attributes(templates.AttributeTemplate):
+@infer_getattr
+class _Attributes(AttributeTemplate):
     key = Object
 
     def generic_resolve(self, owner: Object, name: str) -> Any:
@@ -209,25 +210,20 @@ def _setattr(context: Any, builder: Any, signature: Any, args: Any, name: str) -
     if field is None or not field.changes or isinstance(field.type, View):
         raise PartError(f"{owner.label}.{name} cannot be assigned: it is a constant, or a vector to fill through [:].")
     value = context.cast(builder, args[1], signature.args[1], field.type)
-    store(
-        builder, _slot(builder, owner, args[0], _word(builder, builder.extract_value(args[0], 0), field.place)), value
-    )
+    slot = _word(builder, builder.extract_value(args[0], 0), field.place)
+    store(builder, _slot(builder, owner, args[0], slot), value)
 
 
-@primitive(len, on=[(ObjectList,)])
-def _len(items: Any) -> Any:
-    if not isinstance(items, ObjectList):
-        return None
-    return types.int64(
-        items
-    ), lambda _, builder, value: builder.extract_value(value, 2) if items.item.variants else I64(0)
+@operation(len, ObjectList)
+def _len(items: ObjectList) -> Any:
+    def emit(context: Any, builder: Any, value: Any) -> Any:
+        return builder.extract_value(value, 2) if items.item.variants else I64(0)
+
+    return types.int64(items), emit
 
 
-@primitive(operator.getitem, on=[(ObjectList, types.Integer)])
-def _getitem(items: Any, index: Any) -> Any:
-    if not isinstance(items, ObjectList) or not isinstance(index, types.Integer):
-        return None
-
+@operation(operator.getitem, ObjectList, types.Integer)
+def _getitem(items: ObjectList, index: Any) -> Any:
     def emit(context: Any, builder: Any, value: Any, position: Any) -> Any:
         pairs, state, length = cgutils.unpack_tuple(builder, value, items.size)
         pair = advance(builder, pairs, checked_index(context, builder, position, length), 16)

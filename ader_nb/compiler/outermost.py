@@ -8,8 +8,9 @@ from types import FunctionType
 from typing import Any
 
 import numba
+from numba import config
 
-from ader_nb.compiler.internals import config, errors, forget_cache, global_compiler_lock
+from ader_nb.compiler.internals import forget_cache, global_compiler_lock
 from ader_nb.compiler.sources import sources_digest
 from ader_nb.compiler.target import machine
 
@@ -59,7 +60,7 @@ def compile_outermost(
             if attempt == "replace":
                 forget_cache(dispatcher)
             dispatcher.compile(signature)
-        except (TypeError, errors.NumbaError):
+        except (TypeError, numba.NumbaError):
             raise
         except Exception:
             if attempt == "do without":

@@ -20,6 +20,11 @@ _SOURCES = {
 SOURCE_DIGEST = hashlib.sha256(b"".join(_SOURCES.values()).replace(b"\r", b"")).hexdigest()
 
 
+def source_of(module: str) -> bytes:
+    """A module's text, as it was at import."""
+    return _SOURCES[module]
+
+
 @functools.cache
 def _imported_by(module: str) -> set[str]:
     found = set()

@@ -4,7 +4,9 @@ import functools
 import warnings
 from typing import Any
 
-from ader_nb.compiler.internals import cpu_target, errors
+from numba import NumbaPerformanceWarning
+
+from ader_nb.compiler.internals import cpu_target
 
 
 def machine() -> tuple[str, str, str]:
@@ -26,7 +28,7 @@ def native_width() -> int:
         warnings.warn(
             "Numba is compiling for a CPU without fused multiply-add: results are the same, but many times slower. "
             "Unset NUMBA_CPU_NAME and NUMBA_CPU_FEATURES if they are set.",
-            errors.NumbaPerformanceWarning,
+            NumbaPerformanceWarning,
             stacklevel=2,
         )
     return 16 if has_avx512() else 8

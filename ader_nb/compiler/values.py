@@ -7,20 +7,24 @@ depend on the width.
 import math
 import operator
 from collections.abc import Callable, Iterable
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import lower_cast, register_model
+from numba.extending import lower_cast, models, register_model
 
-from ader_nb.compiler.internals import Conversion, cgutils, models
+from ader_nb.compiler.internals import Conversion, cgutils
 from ader_nb.compiler.primitives import primitive
 
 I32, I64, DOUBLE = ir.IntType(32), ir.IntType(64), ir.DoubleType()
 _ELEMENT = {"Real": DOUBLE, "Word": I64, "Mask": ir.IntType(1)}
 _SCALAR = {"Real": types.float64, "Word": types.int64, "Mask": types.boolean}
 _ACCEPTS = {"Real": (types.Float, types.Integer, types.Boolean), "Word": types.Integer, "Mask": types.Boolean}
+#: For each function that `elementwise` defines, its emitter for floats, in lanes or not.
+ON_REALS: dict[Any, Callable[..., Any]] = {}
+COMPARISONS: dict[Any, str] = {lt: "<", le: "<=", gt: ">", ge: ">=", eq: "==", ne: "!="}
 
 
 class Lanes(types.Type):
@@ -37,7 +41,7 @@ class Lanes(types.Type):
 
     def accepts(self, other: Any) -> bool:
         if isinstance(other, Lanes):
-            # One lane goes into many as a plain number does, which rows that are taken abreast rely on.
+            # One lane goes into many as a plain number does, which rows that share a register rely on.
             return other.width in (1, self.width) and (
                 other.kind == self.kind or (other.kind, self.kind) == ("Mask", "Real")
             )
@@ -132,6 +136,8 @@ def elementwise(*functions: Any, count: int, result: str | None = None, **emitte
         return None
 
     primitive(*functions, on=[(Lanes,) * count])(rule)
+    if "Real" in emitters:
+        ON_REALS.update(dict.fromkeys(functions, emitters["Real"]))
 
 
 def _intrinsic(name: str) -> Callable[..., Any]:
@@ -181,5 +187,5 @@ elementwise(max, count=2, Real=_extreme(">", keep_nan=False))
 elementwise(min, count=2, Real=_extreme("<", keep_nan=False))
 elementwise(np.maximum, count=2, Real=_extreme(">", keep_nan=True))
 elementwise(np.minimum, count=2, Real=_extreme("<", keep_nan=True))
-for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
-    elementwise(getattr(operator, _name), count=2, result="Mask", Real=_comparison(_symbol))
+for _function, _symbol in COMPARISONS.items():
+    elementwise(_function, count=2, result="Mask", Real=_comparison(_symbol))

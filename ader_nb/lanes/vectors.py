@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 from numba import types
+from numba.extending import infer_getattr
 
 from ader_nb.compiler.arrays import LONG, Operand, Vector
 from ader_nb.compiler.expressions import on_vectors
-from ader_nb.compiler.internals import templates
+from ader_nb.compiler.internals import AttributeTemplate
 from ader_nb.compiler.kernels import call_rule, cold, kernel, when_short
 from ader_nb.compiler.primitives import method_template, primitive
 from ader_nb.lanes.operations import Real, fma, where
@@ -122,8 +123,8 @@ def _greatest(x: Vector) -> Real:
 _METHODS: dict[str, Any] = {}
 
 
-@templates.infer_getattr
-class _Methods(templates.AttributeTemplate):
+@infer_getattr
+class _Methods(AttributeTemplate):
     key = Operand
 
     def generic_resolve(self, vector: Operand, name: str) -> Any:

@@ -10,7 +10,7 @@ A link that is closed has a huge S. These forms lose no digits to it, where S âˆ
 
 from typing import Any
 
-from ader_nb.solvers.path.lowering import vectorised
+from ader_nb.compiler.direct import vectorised
 from ader_nb.solvers.path.workspace import FACTOR, HEAD, KAPPA, SCALING, SIMPLEX, TRANSFER, Problem, Work
 
 

@@ -7,10 +7,10 @@ for all links. Every slack is a variable of its own, so it keeps its digits when
 import math
 from typing import Any
 
+from ader_nb.compiler.direct import vectorised
 from ader_nb.solvers.path import workspace as at
 from ader_nb.solvers.path.chain import eliminate, stiffness_times, substitute
 from ader_nb.solvers.path.cones import aim_cone, room_in_cone, scale_cone
-from ader_nb.solvers.path.lowering import vectorised
 from ader_nb.solvers.path.ramps import centre_ramps, curvature_of_ramps, slope_of_ramps, step_ramps
 from ader_nb.solvers.path.shares import add_curvature, add_gradient, centre_shares, push_shares, step_shares
 from ader_nb.solvers.path.workspace import AIM, DX, DY, HEAD, KAPPA, POINT, SCALING, STEP, Problem, Work, X, Y

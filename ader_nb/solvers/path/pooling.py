@@ -16,9 +16,9 @@ from typing import Any
 
 from numba import typeof, types
 
+from ader_nb.compiler.direct import compile_directly, sized
 from ader_nb.solvers.path import workspace as at
 from ader_nb.solvers.path.interior import advance, gain, pool, predict, scale, start
-from ader_nb.solvers.path.lowering import compile_plain, sized
 from ader_nb.solvers.path.ramps import fit_ramps, model_at
 from ader_nb.solvers.path.shares import add_gradient, count_shares, loss_of_classes
 from ader_nb.solvers.path.warm import blend, keep
@@ -229,4 +229,4 @@ def compiled_solver(dim: int) -> Any:
     results = (types.int64[:, ::1], types.float64[:, :, ::1], types.float64[:, ::1], types.float64[:, ::1])
     room = typeof(at.allocate(1, 1, 1, 1))
     signature = (*[types.int64] * 3, types.float64, types.float64, *given, *results, room, types.int64[::1])
-    return compile_plain(_solve_all, signature, _DIM=dim)
+    return compile_directly(_solve_all, signature, _DIM=dim)

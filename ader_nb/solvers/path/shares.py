@@ -10,7 +10,7 @@ A class takes a row of `ramps`: `START` is its weighted term m_k or m_k + 1, and
 import math
 from typing import Any
 
-from ader_nb.solvers.path.lowering import vectorised
+from ader_nb.compiler.direct import vectorised
 from ader_nb.solvers.path.workspace import (
     AIM,
     DX,

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ader_nb.solvers.path.lowering import sized
+from ader_nb.compiler.direct import sized
 
 #: Domains.
 BALL, BOX, SIMPLEX = range(3)

@@ -1,7 +1,8 @@
-"""Turn the solver's plain Python straight into one LLVM function. Through Numba it compiles four times as long.
+"""Turn scalar Python straight into one LLVM function. Through Numba the path solver compiles four times as long.
 
 Calls are expanded in place, so arrays and tuples exist only here, and LLVM sees numbers, loops and branches. A variable
-keeps its type. A name for an array or a tuple is given once, and ends with its block. Whatever else is met is refused.
+keeps its type, and functions of numbers give floats. A name for an array or a tuple is given once, and ends with its
+block. Whatever else is met is refused.
 """
 
 import ast
@@ -9,23 +10,24 @@ import builtins
 import functools
 import math
 from collections.abc import Callable
+from operator import add, eq, floordiv, ge, gt, le, lt, mul, ne, sub, truediv
 from typing import Any, NamedTuple, TypeVar
 
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ader_nb.compiler.arrays import checked_index
+from ader_nb.compiler.arrays import offset_of
+from ader_nb.compiler.fragments import RolledLoop
 from ader_nb.compiler.internals import cgutils
 from ader_nb.compiler.kernels import kernel
 from ader_nb.compiler.outermost import compile_outermost
-from ader_nb.compiler.sources import _SOURCES
+from ader_nb.compiler.sources import source_of
+from ader_nb.compiler.values import COMPARISONS, DOUBLE, I64, ON_REALS, call_llvm
 
-_BOOL, _INT, _FLOAT = ir.IntType(1), ir.IntType(64), ir.DoubleType()
-_CONSTANTS: dict[type, Any] = {bool: _BOOL, int: _INT, float: _FLOAT}
-_ARITHMETIC: dict[type, str] = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
-_ORDERS: dict[type, str] = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
-_INTRINSICS: dict[Any, str] = {abs: "fabs", math.sqrt: "sqrt", math.exp: "exp", math.log: "log"}
+_CONSTANTS: dict[type, Any] = {bool: ir.IntType(1), int: I64, float: DOUBLE}
+_OPERATORS: dict[type, Any] = {ast.Add: add, ast.Sub: sub, ast.Mult: mul, ast.Div: truediv, ast.FloorDiv: floordiv}
+_OPERATORS |= {ast.Lt: lt, ast.LtE: le, ast.Gt: gt, ast.GtE: ge, ast.Eq: eq, ast.NotEq: ne}
 _VECTORISED = set[Any]()
 
 F = TypeVar("F")
@@ -47,15 +49,9 @@ class _Array(NamedTuple):
     shape: tuple[Any, ...]
 
 
-class _LoopOptions(ir.values.MDValue):  # type: ignore[misc]
-    def descr(self, buffer: list[str]) -> None:
-        # LLVM wants it to name itself first, which llvmlite has no way to say.
-        buffer.append(f"distinct !{{{', '.join(each.get_reference() for each in (self, *self.operands))}}}\n")
-
-
 @functools.cache
 def _definitions(module: str) -> dict[str, ast.FunctionDef]:
-    return {each.name: each for each in ast.parse(_SOURCES[module]).body if isinstance(each, ast.FunctionDef)}
+    return {each.name: each for each in ast.parse(source_of(module)).body if isinstance(each, ast.FunctionDef)}
 
 
 class _Call:
@@ -118,13 +114,13 @@ class _Call:
                     self.assign(each, found)
             case ast.AugAssign(target, op, value):
                 place = self.place(target)
-                self.builder.store(self.arithmetic(op, self.builder.load(place), self.value(value)), place)
+                self.builder.store(self.call(_OPERATORS[type(op)], self.builder.load(place), self.value(value)), place)
             case ast.If(test, body, orelse):
                 otherwise, exits = self.fork(self.value(test)), self.block(body)
                 self.builder.position_at_end(otherwise)
                 self.join(exits + self.block(orelse))
             case ast.For(target, ast.Call(ast.Name("range"), [_] | [_, _] as limits), body, []):
-                self.loop(target, body, *[_INT(0), *map(self.value, limits)][-2:])
+                self.loop(target, body, *[I64(0), *map(self.value, limits)][-2:])
             case ast.Return() | ast.Break() | ast.Continue():
                 found = self.value(node.value) if isinstance(node, ast.Return) and node.value else None
                 self.exits[type(node)].append((self.builder.block, found))
@@ -134,22 +130,13 @@ class _Call:
         return True
 
     def loop(self, target: ast.expr, body: list[ast.stmt], first: Any, last: Any) -> None:
-        builder, outer, before = self.builder, self.exits, self.builder.block
-        self.exits = outer | {ast.Break: [], ast.Continue: []}
-        self.join([(before, None)])
-        head, index = builder.block, builder.phi(_INT)
-        done = self.fork(builder.icmp_signed("<", index, last))
-        self.assign(target, index)
-        self.join(self.block(body) + self.exits[ast.Continue])
-        index.add_incoming(first, before)
-        index.add_incoming(builder.add(index, _INT(1), flags=["nsw"]), builder.block)
-        options: list[Any] = [["llvm.loop.unroll.runtime.disable"]]
-        if self.function not in _VECTORISED:
-            options.append(["llvm.loop.isvectorized", ir.IntType(32)(1)])
-        module = builder.module
-        nodes = [module.add_metadata(each) for each in options]
-        builder.branch(head).set_metadata("llvm.loop", _LoopOptions(module, nodes, str(len(module.metadata))))
-        self.join([(done, None), *self.exits[ast.Break]])
+        outer, self.exits = self.exits, self.exits | {ast.Break: [], ast.Continue: []}
+        with cgutils.for_range(self.builder, last, first) as loop:
+            self.assign(target, loop.index)
+            self.join(self.block(body) + self.exits[ast.Continue])
+            end = self.builder.block
+        end.terminator.set_metadata("llvm.loop", RolledLoop(self.builder.module, self.function in _VECTORISED))
+        self.join([(self.builder.block, None), *self.exits[ast.Break]])
         self.exits = outer
 
     def assign(self, target: ast.expr, value: Any) -> None:
@@ -173,13 +160,8 @@ class _Call:
         )
 
     def row(self, array: _Array, subscript: ast.Subscript) -> _Array:
-        index, offset = self.value(subscript.slice), None
-        indices = index if isinstance(index, tuple) else (index,)
-        for axis, length in enumerate(array.shape):
-            offset = self.builder.mul(offset, length) if axis else None
-            if axis < len(indices):
-                index = checked_index(self.context, self.builder, indices[axis], length)
-                offset = self.builder.add(offset, index) if axis else index
+        indices = index if isinstance(index := self.value(subscript.slice), tuple) else (index,)
+        offset = offset_of(self.context, self.builder, array.shape, indices)
         return _Array(self.builder.gep(array.data, [offset], inbounds=True), array.shape[len(indices) :])
 
     def value(self, node: ast.expr) -> Any:
@@ -205,14 +187,14 @@ class _Call:
                 row = self.row(whole, node)
                 return row if row.shape else builder.load(row.data)
             case ast.BinOp(left, op, right):
-                return self.arithmetic(op, self.value(left), self.value(right))
+                return self.call(_OPERATORS[type(op)], self.value(left), self.value(right))
             case ast.UnaryOp(ast.USub(), operand):
-                return builder.fneg(x) if (x := self.value(operand)).type == _FLOAT else builder.neg(x)
+                return builder.fneg(x) if (x := self.value(operand)).type == DOUBLE else builder.neg(x)
             case ast.UnaryOp(ast.Not(), operand):
                 return builder.not_(self.truth(self.value(operand)))
             case ast.Compare(left, ops, rest):
-                orders, sides = [_ORDERS[type(each)] for each in ops], [self.value(each) for each in (left, *rest)]
-                return functools.reduce(builder.and_, map(self.compare, orders, sides, sides[1:]))
+                orders, sides = [_OPERATORS[type(each)] for each in ops], [self.value(each) for each in (left, *rest)]
+                return functools.reduce(builder.and_, map(self.call, orders, sides, sides[1:]))
             case ast.BoolOp(op, [first, *rest]):
                 others = rest[0] if len(rest) == 1 else ast.BoolOp(op, rest)
                 branches = (others, ast.Constant(False)) if isinstance(op, ast.And) else (ast.Constant(True), others)
@@ -229,17 +211,23 @@ class _Call:
 
     def call(self, function: Any, *values: Any) -> Any:
         builder, x = self.builder, values[0]
-        if function in _INTRINSICS:
-            declared = builder.module.declare_intrinsic(f"llvm.{_INTRINSICS[function]}", [_FLOAT])
-            return builder.call(declared, [x if function is abs else self.real(x)])
-        if function in (min, max):
-            order, whole = "<" if function is min else ">", all(each.type == _INT for each in values)
-            values = values if whole else tuple(map(self.real, values))
-            return functools.reduce(lambda a, b: builder.select(self.compare(order, b, a), b, a), values)
+        if all(getattr(each, "type", None) == I64 for each in values):
+            if function in COMPARISONS:
+                return builder.icmp_signed(COMPARISONS[function], *values)
+            if function in (add, sub, mul):
+                return getattr(builder, function.__name__)(*values, flags=["nsw"])
+            if function is floordiv:  # Only of counts, which are never negative.
+                return builder.udiv(*values)
+        if function in (min, max) and len(values) > 2:
+            return self.call(function, self.call(function, *values[:-1]), values[-1])
+        if function in ON_REALS:
+            return ON_REALS[function](builder, *map(self.real, values))
+        if function in (math.exp, math.log):
+            return call_llvm(builder, function.__name__, self.real(x))
         if function is math.isfinite:
-            return self.compare("<", self.call(abs, x), _FLOAT(math.inf))
+            return self.call(lt, self.call(abs, x), DOUBLE(math.inf))
         if function is int:
-            return builder.fptosi(x, _INT)
+            return builder.fptosi(x, I64)
         if function in (float, bool):
             return self.real(x) if function is float else self.truth(x)
         if function is sized:
@@ -249,23 +237,10 @@ class _Call:
         return _Call(self.context, builder, function).result(values)
 
     def real(self, x: Any) -> Any:
-        return self.builder.sitofp(x, _FLOAT) if x.type == _INT else x
+        return self.builder.sitofp(x, DOUBLE) if x.type == I64 else x
 
     def truth(self, x: Any) -> Any:
-        return x if x.type == _BOOL else self.compare("!=", x, _INT(0))
-
-    def compare(self, order: Any, a: Any, b: Any) -> Any:
-        if a.type == b.type == _INT:
-            return self.builder.icmp_signed(order, a, b)
-        compare = self.builder.fcmp_unordered if order == "!=" else self.builder.fcmp_ordered
-        return compare(order, self.real(a), self.real(b))
-
-    def arithmetic(self, op: ast.operator, a: Any, b: Any) -> Any:
-        if isinstance(op, ast.FloorDiv):  # Only of counts, which are never negative.
-            return self.builder.udiv(a, b)
-        if a.type == b.type == _INT and not isinstance(op, ast.Div):
-            return getattr(self.builder, _ARITHMETIC[type(op)])(a, b, flags=["nsw"])
-        return getattr(self.builder, "f" + _ARITHMETIC[type(op)])(self.real(a), self.real(b))
+        return x if x.type == _CONSTANTS[bool] else self.call(ne, x, I64(0))
 
 
 def _unpacked(context: Any, builder: Any, kind: Any, value: Any) -> Any:
@@ -285,7 +260,7 @@ def _enter(*arguments: Any) -> None:
     _BODY(arguments)
 
 
-def compile_plain(function: Callable[..., None], signature: tuple[Any, ...], **bound: int) -> Any:
+def compile_directly(function: Callable[..., None], signature: tuple[Any, ...], **bound: int) -> Any:
     """Compile a function of numbers, contiguous arrays and named tuples, with the globals in `bound` replaced."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

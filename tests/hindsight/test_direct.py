@@ -1,4 +1,4 @@
-"""What the solver's own compiler makes of a function is what Python does, or it is refused."""
+"""What the direct compiler makes of a function is what Python does, or it is refused."""
 
 import itertools
 import math
@@ -9,7 +9,7 @@ import pytest
 from numba import types
 
 from ader_nb.compiler import sources
-from ader_nb.solvers.path.lowering import compile_plain, sized
+from ader_nb.compiler.direct import compile_directly, sized
 
 SIGNATURE = (types.float64, types.float64, types.int64, types.float64[:, ::1])
 
@@ -51,7 +51,7 @@ def constructs(a, b, n, out):
 
 
 def test_every_construct_means_what_it_does_in_python():
-    compiled, numbers = compile_plain(constructs, SIGNATURE), (-1.5, -0.0, 0.0, 2.0, math.inf, math.nan)
+    compiled, numbers = compile_directly(constructs, SIGNATURE), (-1.5, -0.0, 0.0, 2.0, math.inf, math.nan)
     for given in itertools.product(numbers, numbers, (0, 3, 7)):
         found, expected = np.zeros((2, 3, 6))
         compiled(*given, found)
@@ -82,4 +82,4 @@ def has_a_step(a, b, n, out):
 )
 def test_what_it_would_get_wrong_is_refused(function, message):
     with pytest.raises(TypeError, match=message):
-        compile_plain(function, SIGNATURE)
+        compile_directly(function, SIGNATURE)
