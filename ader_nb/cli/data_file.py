@@ -1,19 +1,18 @@
 """The keys by which a study file names a data file and its columns."""
 
-import contextlib
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ader_nb.cli.names import find, resolve, resolve_keys
-from ader_nb.cli.outputs import require_extra
 from ader_nb.data import files
 from ader_nb.data.files import Source
 from ader_nb.data.tables import TextError
 from ader_nb.parts import checks
+from ader_nb.storage.common import require_extra
 
 _FORMATS = {".csv": "csv", ".tsv": "tsv", ".parquet": "parquet", ".libsvm": "libsvm", ".svm": "libsvm"}
 _MARKS = ("separator", "decimal", "thousands")
@@ -69,10 +68,10 @@ def _source(value: Any, folder: Path) -> Source:
 
 def _read(source: Source) -> Any:
     if source.format == "libsvm":
-        require_extra("sklearn", "reading LIBSVM", "data")
+        require_extra("reading LIBSVM", "sklearn", extra="data")
         return files.read_libsvm(source)
     if source.format == "parquet":
-        require_extra("pyarrow", "reading Parquet", "data")
+        require_extra("reading Parquet", "pyarrow", extra="data")
     read = files.read_parquet if source.format == "parquet" else files.read_text
     return read(source, lambda name: source.dates is not None and find(source.dates, [name]) is not None)
 
@@ -85,23 +84,23 @@ class DataFiles:
         self._read: dict[Source, Any] = {}
         self._said: set[str] = set()
 
-    @contextlib.contextmanager
-    def arguments(self, value: Any, chosen: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        """Yield the data that `chosen` names in the file `value`. An error within names the file."""
-        source = _source(value, self._folder)
+    def build(self, make: Callable[..., Any], chosen: dict[str, Any]) -> Any:
+        """Call `make` with the columns that `chosen` names in its file ``data``. An error names the file."""
+        source = _source(chosen["data"], self._folder)
         try:
             if source not in self._read:
                 self._read[source] = _read(source)
             if source.format != "libsvm":
-                yield from self._columns(self._read[source], source, chosen)
-            elif named := [key for key in COLUMNS if key in chosen]:
+                return self._from_columns(make, source, chosen)
+            if named := [key for key in COLUMNS if key in chosen]:
                 raise ValueError(f"a LIBSVM file has no names for {named[0]} to choose from: leave it out")
-            else:
-                yield dict(zip(("features", "targets"), self._read[source], strict=True))
+            features, targets = self._read[source]
+            return make(features=features, targets=targets)
         except (ValueError, TypeError, OSError) as error:
             raise ValueError(f"{source.file}: {error}") from None
 
-    def _columns(self, whole: Any, source: Source, chosen: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    def _from_columns(self, make: Callable[..., Any], source: Source, chosen: dict[str, Any]) -> Any:
+        whole = self._read[source]
         features, single = _names(list(whole.columns), source, chosen)
         files.refuse_text(whole[features], source)
         table = whole[list(dict.fromkeys([*features, *single.values()]))]
@@ -116,7 +115,7 @@ class DataFiles:
                 click.echo(f"{note}, the first at {where}", err=True)
         table = files.in_time_order(table, whole, single.pop("dates", None), source)
         try:
-            yield {"features": table[features]} | {key: table[name] for key, name in single.items()}
+            return make(features=table[features], **{key: table[name] for key, name in single.items()})
         except TextError:
             # Only the loss knows whether text among the targets is a class.
             files.refuse_text(whole[[single[key] for key in ("weights", "targets") if key in single]], source)

@@ -1,22 +1,17 @@
 """Check where a command will write, before it does any work."""
 
-import importlib.util
 import os
 from collections.abc import Collection
 from pathlib import Path
 
 import click
 
+from ader_nb.storage.common import require_extra
+
 RESULT_SUFFIXES = (".nc", ".zarr")
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 force_option = click.option("--force", is_flag=True, help="Replace output that already exists.")
-
-
-def require_extra(module: str, purpose: str, extra: str = "large") -> None:
-    """Refuse what needs a package of an extra, if that is missing."""
-    if importlib.util.find_spec(module) is None:
-        raise ImportError(f'{purpose} needs the package {module}: pip install "ader_nb[{extra}]"')
 
 
 def check_output(path: Path, suffixes: Collection[str], force: bool) -> None:
@@ -28,7 +23,7 @@ def check_output(path: Path, suffixes: Collection[str], force: bool) -> None:
     if not os.access(path.parent, os.W_OK | os.X_OK):
         raise ValueError(f"cannot write {path}: the folder {path.parent} is read-only")
     if path.suffix.lower() == ".zarr":
-        require_extra("zarr", f"writing {path}")
+        require_extra(f"writing {path}", "zarr")
         if path.exists() and not (path / "zarr.json").exists():
             raise ValueError(f"{path} exists and is not a Zarr store, so it is never replaced: choose another name")
     elif path.is_dir():

@@ -1,6 +1,7 @@
 """Build built-in parts from the tables and names of a study file."""
 
 import contextlib
+import functools
 import inspect
 import typing
 from collections.abc import Iterator
@@ -63,10 +64,8 @@ def build_part(value: Any, place: str, kind: type[Part] = Part, files: DataFiles
         arguments = {
             key: _argument(given[key], taken[key], f"{place}.{key}") for key in taken if key in given.keys() - read
         }
-        if not (files and read):
-            return parts[name](**arguments)
-        with files.arguments(given["data"], given) as columns:
-            return parts[name](**arguments, **columns)
+        make = functools.partial(parts[name], **arguments)
+        return files.build(make, given) if files and read else make()
 
 
 def _argument(value: Any, parameter: inspect.Parameter, place: str) -> Any:

@@ -56,7 +56,7 @@ def plot(
     # A result may have been cut down to some variables, and a record has dimensions of its own.
     plainest = min((each.dims for each in data.values() if sample_dim(data) in each.dims), key=len, default=())
     swept = [str(dim) for dim in plainest if dim not in RESERVED and not (kind == "profile" and dim == "path_budget")]
-    col, row = (name and resolve(name, map(str, data.dims), "the result has no dimension") for name in (col, row))
+    col, row = (name and results.dimension_of(data, name) for name in (col, row))
     varying = [dim for dim in swept if data.sizes[dim] > 1 and dim not in (col, row)]
     has_curves = "time" in data.dims or "checkpoint" in data.dims
     kind = kind or ("difference" if baseline else None)

@@ -24,7 +24,7 @@ def open_result(path: Path, selections: Iterable[str]) -> xr.Dataset:
         name, equals, value = selection.partition("=")
         if not equals:
             raise click.UsageError(f"--select takes NAME=VALUE, such as learner=OGD, not {selection!r}")
-        dim = resolve(name, map(str, result.dims), "the result has no dimension")
+        dim = dimension_of(result, name)
         kept.setdefault(dim, {})[_position(result[dim], value)] = None
     return result.isel({dim: list(positions) for dim, positions in kept.items()})
 
@@ -39,6 +39,11 @@ def _position(coordinate: xr.DataArray, text: str) -> int:
     except ValueError:
         shown = labels if len(labels) <= 12 else [*labels[:3], "...", labels[-1]]
         raise ValueError(f"the result has no {coordinate.name}={text}, only {', '.join(map(str, shown))}") from None
+
+
+def dimension_of(result: xr.Dataset, name: str) -> str:
+    """The dimension that an option names."""
+    return resolve(name, map(str, result.dims), "the result has no dimension")
 
 
 def variable_of(result: xr.Dataset, name: str | None) -> str:

@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 import ader_nb as an
-from ader_nb.cli.outputs import RESULT_SUFFIXES, check_output, force_option, require_extra
+from ader_nb.cli.outputs import RESULT_SUFFIXES, check_output, force_option
 from ader_nb.cli.study_file import StudyFile, show_point
 from ader_nb.cli.summary import final_table
+from ader_nb.storage.common import require_extra
 from ader_nb.studies.grid import Grid
 from ader_nb.studies.planning.plan import Plan
 from ader_nb.studies.planning.schema import RESERVED
@@ -89,7 +90,7 @@ def _client(address: str | None) -> Iterator[Any]:
     if address is None:
         yield None
         return
-    require_extra("distributed", "--scheduler")
+    require_extra("--scheduler", "distributed")
     from distributed import Client
 
     # An empty address would make Dask start a cluster of its own.

@@ -4,7 +4,7 @@ import codecs
 import itertools
 import math
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -48,17 +48,16 @@ class StudyFile:
         for name in _SETTINGS:
             if name in self.grid:
                 self._body.setdefault(name, f"${name}")
-        self._check_references()
+        used = {self._resolved(name) for name in _references(self._body)}
+        for name in (name for name in self.grid if name not in used):
+            raise ValueError(f'grid.{name} sets nothing: write "${name}" in place of the value that it should set')
         if replicates is not None:
             if isinstance(self._body.get("replicates"), str):
                 raise ValueError("the grid sets replicates, so --replicates cannot")
             self._body["replicates"] = replicates
 
-    def _check_references(self) -> None:
-        used = {resolve(name, self.grid, "the [grid] has no name") for name in _references(self._body)}
-        for name in self.grid:
-            if name not in used:
-                raise ValueError(f'grid.{name} sets nothing: write "${name}" in place of the value that it should set')
+    def _resolved(self, name: str) -> str:
+        return resolve(name, self.grid, "the [grid] has no name")
 
     def points(self) -> list[dict[str, Any]]:
         """The labels of each point of the grid."""
@@ -66,7 +65,8 @@ class StudyFile:
 
     def study(self, /, **point: Any) -> Study:
         """The study at the point with these labels."""
-        body = _substituted(self._body, {name: self.grid[name][label] for name, label in point.items()})
+        values = {name: self.grid[name][label] for name, label in point.items()}
+        body = _substituted(self._body, lambda name: values[self._resolved(name)])
         try:
             learners = _learners(body.pop("learners"))
             environment = build_part(body.pop("environment"), "environment", Environment, self._files)
@@ -123,7 +123,7 @@ def _grid(table: Any) -> dict[str, dict[Any, Any]]:
 def _axis(values: Any) -> dict[Any, Any]:
     if not isinstance(values, list | dict) or not values or (isinstance(values, dict) and part_key(values)):
         raise ValueError(f"expected a list of values, or a table from labels to values, not {values!r}")
-    if nested := list(_references(values)):
+    if nested := _references(values):
         raise ValueError(f'a value of the grid cannot refer to "${nested[0]}"')
     if isinstance(values, dict):
         return values
@@ -136,22 +136,19 @@ def _axis(values: Any) -> dict[Any, Any]:
     return {each: each for each in values}
 
 
-def _references(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _references(each)
-    elif isinstance(value, str) and value.startswith("$"):
-        yield value[1:]
-
-
-def _substituted(value: Any, point: dict[str, Any]) -> Any:
+def _substituted(value: Any, value_of: Callable[[str], Any]) -> Any:
+    """A copy with `value_of(name)` in place of each "$name"."""
     if isinstance(value, dict):
-        return {key: _substituted(each, point) for key, each in value.items()}
+        return {key: _substituted(each, value_of) for key, each in value.items()}
     if isinstance(value, list):
-        return [_substituted(each, point) for each in value]
-    if isinstance(value, str) and value.startswith("$"):
-        return point[resolve(value[1:], point, "the [grid] has no name")]
-    return value
+        return [_substituted(each, value_of) for each in value]
+    return value_of(value[1:]) if isinstance(value, str) and value.startswith("$") else value
+
+
+def _references(value: Any) -> list[str]:
+    names: list[str] = []
+    _substituted(value, names.append)
+    return names
 
 
 def _learners(value: Any) -> Any:

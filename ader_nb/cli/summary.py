@@ -1,5 +1,6 @@
 """`ader-nb summary`."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -9,10 +10,9 @@ import xarray as xr
 
 import ader_nb as an
 from ader_nb.cli import results
-from ader_nb.cli.names import resolve
 from ader_nb.cli.outputs import check_output, force_option
 from ader_nb.statistics.estimates import replicate_counts
-from ader_nb.statistics.inputs import BOUNDS, get_variable, last_round, long_name
+from ader_nb.statistics.inputs import BOUNDS, cell_dims, get_variable, last_round, long_name
 from ader_nb.statistics.markup import Table
 from ader_nb.statistics.tails import TAIL
 
@@ -57,7 +57,7 @@ def summary(
         click.echo(final_table(data, variable, baseline, confidence, levels))
         return
     variable = results.variable_of(data, variable)
-    along = along and resolve(along, map(str, data.dims), "the result has no dimension")
+    along = along and results.dimension_of(data, along)
     if baseline is not None:
         data = _compared(data, variable, baseline, confidence)
     table = an.table(data, along, variable, confidence, best="min" if baseline is None else None)
@@ -67,10 +67,8 @@ def summary(
 
 def _final(result: xr.Dataset, variable: str, *others: str | None) -> xr.Dataset:
     """A variable, and those of the others that the result has, at the last round."""
-    found = {name: result[name] for name in others if name and name in result}
-    return xr.Dataset(
-        {name: last_round(each) for name, each in ({variable: get_variable(result, variable)} | found).items()}
-    )
+    get_variable(result, variable)
+    return xr.Dataset({name: last_round(result[name]) for name in (variable, *others) if name and name in result})
 
 
 def _compared(result: xr.Dataset, variable: str, baseline: str, confidence: float) -> xr.Dataset:
@@ -92,10 +90,10 @@ def final_table(
     final = _final(result, variable, variable + TAIL if levels else bound)
     if levels:
         found = an.quantiles(final, levels, variable, confidence)
+    elif baseline is None:
+        found = an.summarize(final, confidence)
     else:
-        found = (
-            an.summarize(final, confidence) if baseline is None else _compared(result, variable, baseline, confidence)
-        )
+        found = _compared(result, variable, baseline, confidence)
 
     level = f"{100 * confidence:g}%"
     columns = {
@@ -107,19 +105,16 @@ def final_table(
         columns["error at most"] = found[error].broadcast_like(columns["estimate"])
     if bound in found:
         columns["mean bound"] = found[bound].sel(statistic="mean")
-    dims = [dim for dim in found[variable].dims if dim != "statistic"]
-    rows = [[*map(str, dims), *columns]]
-    labels = [found[dim].to_numpy() for dim in dims]
-    values = [column.transpose(*dims).to_numpy() for column in columns.values()]
-    for index in np.ndindex(values[0].shape):
-        names = [str(each[k]) for each, k in zip(labels, index, strict=True)]
-        rows.append(names + [_number(each.item(index)) for each in values])
+    dims = cell_dims(found[variable])
+    points = itertools.product(*(found[dim].to_numpy() for dim in dims))
+    values = zip(*(column.transpose(*dims).to_numpy().flat for column in columns.values()), strict=True)
+    rows = [[*map(str, point), *map(_number, own)] for point, own in zip(points, values, strict=True)]
 
     when = f"round {int(final['time']):,}" if "time" in final.coords and final["time"].ndim == 0 else "the last round"
     counts, what = np.unique(replicate_counts(final[variable]).to_numpy()).tolist(), long_name(found[variable])
     span = f"{counts[0]:,} to " * (len(counts) > 1) + f"{counts[-1]:,} replicate{'s' * (counts[-1] > 1)}"
     title = f"{what[:1].upper()}{what[1:]} at {when}, over {span}"
-    return f"{title}\n\n{_aligned(rows, len(dims))}"
+    return f"{title}\n\n{_aligned([[*dims, *columns], *rows], len(dims))}"
 
 
 def _number(value: float) -> str:

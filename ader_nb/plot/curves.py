@@ -62,7 +62,6 @@ def regret(
     if quantiles is not None:
         bands = between_quantiles(bands, result, variable, quantiles)
     _draw_bounds(ax, result, array, _draw(ax, array, bands, options), bounds)
-    warn_of_gaps(array, with_gaps(bands))
 
 
 @in_panels
@@ -92,7 +91,6 @@ def difference(
     looks_of(ax, [*bands, str(subtracted)], {})
     _draw(ax, array, bands, options)
     ax.axhline(0, color="0.5", linewidth=0.8, zorder=1)
-    warn_of_gaps(array, with_gaps(bands))
 
 
 @in_panels
@@ -126,7 +124,6 @@ def profile(
     bands = bands_of(array, budgets, confidence)
     _draw_bounds(ax, profile, array, _draw(ax, array, bands, options), bounds)
     fit_scale(ax, budgets)
-    warn_of_gaps(array, with_gaps(bands))
 
 
 def _draw(ax: Any, array: xr.DataArray, bands: Mapping[str, Band], options: Mapping[str, Any]) -> dict[str, Any]:
@@ -136,6 +133,7 @@ def _draw(ax: Any, array: xr.DataArray, bands: Mapping[str, Band], options: Mapp
     for label, band in bands.items():
         draw_band(ax, band, label, looks[label], len(bands))
     ax.set(xlabel=axis_label(x), ylabel=axis_label(array))
+    warn_of_gaps(array, with_gaps(bands), stacklevel=7)
     return looks
 
 

@@ -52,10 +52,6 @@ def legend(figure: Figure | SubFigure, **options: Any) -> Legend:
         At its final size, which sets the number of columns.
     **options
         For ``figure.legend``, such as ``ncols=2`` or ``loc="outside right upper"``.
-
-    Returns
-    -------
-    matplotlib.legend.Legend
     """
     from matplotlib.figure import FigureBase
 

@@ -48,7 +48,7 @@ def arrange(array: xr.DataArray, *dims: str) -> xr.DataArray:
 
 
 def labels_of(array: xr.DataArray) -> list[str]:
-    """Return the learners' labels."""
+    """Return the learners' labels, which must differ."""
     labels = [str(label) for label in array["learner"].to_numpy()]
     if len(set(labels)) < len(labels):
         raise ValueError(f"the learners need different labels, got {listing(labels)}; rename them with assign_coords")

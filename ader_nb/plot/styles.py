@@ -92,23 +92,16 @@ def looks_of(ax: Any, labels: Iterable[str], options: Mapping[str, Any], points:
 
 
 def style(label: object, among: Iterable[object] = ()) -> dict[str, Any]:
-    """Return a learner's colour and line style, as keywords for ``ax.plot``.
+    """Return a learner's ``color`` and ``linestyle``, as keywords for ``ax.plot``.
 
     Each label prefers one style, in every plot and process. The library's learners have fixed ones, found without
     regard to case, spaces, hyphens and underscores.
 
     Parameters
     ----------
-    label : str
-        The learner's label.
     among : iterable of str
         The labels that share the plot. Up to ten differ in both colour and dashes, as they do in the library's plots:
         of two that prefer the same, one gives way.
-
-    Returns
-    -------
-    dict
-        With the keys ``color`` and ``linestyle``.
 
     Examples
     --------
@@ -117,11 +110,7 @@ def style(label: object, among: Iterable[object] = ()) -> dict[str, Any]:
     """
     if isinstance(among, str) or not isinstance(among, Iterable):
         raise TypeError(f"among must be a list of labels, got {among!r}")
-    name, *others = (str(_unwrap(each)) for each in (label, *among))
+    # Looping over `result.learner` gives DataArrays, whose text is not the label.
+    name, *others = (str(each.item() if hasattr(each, "item") else each) for each in (label, *among))
     colour, dashes = _assign([name, *others], {})[name]
     return {"color": colour, "linestyle": _DASHES[dashes]}
-
-
-def _unwrap(label: object) -> object:
-    """Looping over ``result.learner`` gives DataArrays, whose text is not the label."""
-    return label.item() if hasattr(label, "item") else label

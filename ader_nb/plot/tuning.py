@@ -11,7 +11,7 @@ from ader_nb.plot.panels import in_panels
 from ader_nb.plot.selection import arrange, select, warn_of_gaps
 from ader_nb.plot.styles import looks_of
 from ader_nb.plot.text import axis_label
-from ader_nb.statistics.inputs import last_round, listing, sample_dim, shown
+from ader_nb.statistics.inputs import cell_dims, last_round, listing, shown
 
 
 @in_panels
@@ -75,7 +75,7 @@ def sweep(
 
 def _swept(array: xr.DataArray, along: str | None) -> xr.DataArray:
     """Return the coordinate for the horizontal axis."""
-    dims = [str(dim) for dim in array.dims if dim not in ("learner", sample_dim(array))]
+    dims = [dim for dim in cell_dims(array) if dim != "learner"]
     if along is None:
         varying = [dim for dim in dims if array.sizes[dim] > 1] or dims
         if len(varying) != 1:

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from ader_nb.statistics.inputs import is_summary, listing
-from ader_nb.statistics.moments import Stacks, interval, moments, student_quantile
+from ader_nb.statistics.moments import Stacks, interval, refined, student_quantile
 from ader_nb.statistics.ranks import at_ranks, halfway
 from ader_nb.statistics.sample import Floats, Sample
 from ader_nb.statistics.spans import SPAN, played_counts
@@ -59,12 +59,13 @@ def estimate(array: xr.DataArray, confidence: float, *, median: bool = False) ->
     if is_summary(array):
         return _reread(array, confidence)
     sample = Sample(array)
+    stacks, found = Stacks(*sample.shape, sample.replicates), {}
     if median:
-        stacks, middle = Stacks(*sample.shape, sample.replicates), [(sample.counts - 1) // 2, sample.counts // 2]
-        low, high = at_ranks(sample, np.array([middle]), stacks.watching(sample))[0]
-        found = moments(sample, stacks) | {"median": halfway(low, high)}
+        middle = np.array([[(sample.counts - 1) // 2, sample.counts // 2]])
+        found["median"] = halfway(*at_ranks(sample, middle, stacks.adding(sample))[0])
     else:
-        found = moments(sample)
+        stacks.add(sample)
+    found |= refined(stacks.moments(), sample)
     found |= interval(found, student_quantile(confidence, sample.counts))
     return {name: sample.unflatten(found[name]) for name in STATISTICS if name in found}
 

@@ -1,7 +1,7 @@
 """The exponents of a power law through the means or a quantile, with bootstrap intervals."""
 
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from ader_nb.parts import checks
 from ader_nb.statistics.bootstrap import percentiles, resampled_means, resampled_quantiles
 from ader_nb.statistics.estimates import estimate, replicate_counts
 from ader_nb.statistics.inputs import (
+    cell_dims,
     check_confidence,
     get_variable,
     is_summary,
@@ -54,10 +55,6 @@ def fit_exponent(
     along : str or list of str
         A swept number, ``"time"``, or a measured variable such as ``"path_length"``, whose mean is used. It must be
         positive. A list fits a product of powers, one for each.
-    variable : str
-        What is fitted.
-    confidence : float
-        The level of the interval for each exponent.
     quantile : float, optional
         A level such as 0.99, to fit that quantile of `variable` in place of its mean.
     over : str or list of str, optional
@@ -92,7 +89,7 @@ def fit_exponent(
         raise ValueError(f"quantile must be one level strictly between 0 and 1, such as 0.99, got {quantile!r:.80}")
     data, dims = _points(result, variable, names, None if over is None else _names("over", over))
     array = without_unplayed(data[variable])
-    cells = {dim: size for dim, size in array.sizes.items() if dim != sample_dim(array)}
+    cells = {dim: array.sizes[dim] for dim in cell_dims(array)}
     fits = {dim: size for dim, size in cells.items() if dim not in dims}
     for key in {*_FITTED, "along"} & fits.keys():
         raise ValueError(f"the swept {key!r} is also a name in the fit: write result.rename({key}='{key}_choice')")
@@ -117,7 +114,7 @@ def fit_exponent(
             rows = quantiles(data, level, name, confidence)[name].transpose("quantile", "statistic", ...).to_numpy()[0]
             if not is_summary(own):
                 rows = np.concatenate([rows[:1], resampled_quantiles(Sample(own), level, rows[0], resamples, seed)])
-        return _logarithm(by_fit(xr.Variable(("row_", *(dim for dim in own.dims if dim != sample_dim(own))), rows)))
+        return _logarithm(by_fit(xr.Variable(("row_", *cell_dims(own)), rows)))
 
     def labelled(values: Any) -> xr.DataArray:
         """Values over (fit, exponent) or over the fits."""
@@ -170,7 +167,7 @@ def _names(argument: str, value: Any) -> list[str]:
 
 def _points(
     result: xr.Dataset, variable: str, names: list[str], over: list[str] | None
-) -> tuple[xr.Dataset, list[Hashable]]:
+) -> tuple[xr.Dataset, list[str]]:
     """Return what a fit reads, at the rounds that it uses, and the dimensions of its points."""
     get_variable(result, variable)
     measured = [name for name in names if name in result.data_vars]
@@ -182,10 +179,10 @@ def _points(
     else:
         data = result[wanted]
     array = data[variable]
-    swept = [points_along(array, name)[name].dims[0] for name in names if name not in measured]
-    free = [dim for dim in array.dims if dim not in (*swept, "learner", sample_dim(array)) and array.sizes[dim] > 1]
+    swept = [str(points_along(array, name)[name].dims[0]) for name in names if name not in measured]
+    free = [dim for dim in cell_dims(array) if dim not in (*swept, "learner") and array.sizes[dim] > 1]
     if over is not None:
-        swept += [array["time"].dims[0] if name == "time" and name in array.coords else name for name in over]
+        swept += [str(array["time"].dims[0]) if name == "time" and name in array.coords else name for name in over]
     elif measured:
         others = [dim for dim in free if dim not in _ROUNDS] or ([] if swept else free)
         if len(others) > len(measured) or not (others or swept):
@@ -195,7 +192,7 @@ def _points(
             )
         swept += others
     for dim in swept:
-        if dim not in array.dims or dim == sample_dim(array):
+        if dim not in cell_dims(array):
             raise ValueError(f"over={dim!r} is not a swept dimension of {variable!r}, which has {listing(free)}")
     for name in measured:
         if data[name].dtype.kind not in "iuf" or not set(data[name].dims) <= set(array.dims):
@@ -236,7 +233,7 @@ def _logarithm(means: Floats) -> Floats:
     return np.log(means, out=logs, where=np.isfinite(means) & (means > 0))
 
 
-def _check_design(x: Floats, names: list[str], dims: list[Hashable]) -> None:
+def _check_design(x: Floats, names: list[str], dims: list[str]) -> None:
     """Refuse logarithms over (row, fit, point, name) from which rounding, noise or a slight bend would make exponents.
 
     The path length of a random walk is nearly proportional to T, and a fit of both gives the likes of T^54 P^-53.

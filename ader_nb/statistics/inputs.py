@@ -35,6 +35,11 @@ def sample_dim(data: xr.Dataset | xr.DataArray) -> str:
     return "statistic" if is_summary(data) else "replicate"
 
 
+def cell_dims(array: xr.DataArray) -> list[str]:
+    """Return the dimensions other than the replicates or the statistics."""
+    return [str(dim) for dim in array.dims if dim != sample_dim(array)]
+
+
 def check_result(result: object) -> None:
     """Refuse anything but a Dataset with at least one replicate and none twice, or a summary of one."""
     if not isinstance(result, xr.Dataset):

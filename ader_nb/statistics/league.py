@@ -9,13 +9,13 @@ import xarray as xr
 from ader_nb.parts import checks
 from ader_nb.statistics.estimates import estimate
 from ader_nb.statistics.inputs import (
+    cell_dims,
     check_confidence,
     get_variable,
     is_summary,
     last_round,
     listing,
     long_name,
-    sample_dim,
     with_replicates,
 )
 from ader_nb.statistics.markup import BEST, TIED, Table
@@ -34,12 +34,8 @@ def table(
 
     Parameters
     ----------
-    result : xarray.Dataset
-        From `simulate`, `sweep` or `load`, or a summary.
     along : str, optional
         The swept dimension of the columns; by default the last. Any others join the learners in the rows.
-    variable : str
-        What to tabulate.
     confidence : float
         The level of the intervals, and of the comparisons.
     best : {"min", "max", None}
@@ -67,13 +63,13 @@ def table(
     best = None if best is None else checks.choice("best", best, ("min", "max"))
     array = last_round(get_variable(result, variable))
     array = array if "learner" in array.dims else array.expand_dims("learner")
-    dims = [dim for dim in array.dims if dim != sample_dim(array)]
+    dims = cell_dims(array)
     swept = [dim for dim in dims if dim != "learner"]
     if along is not None and along not in swept:
         raise ValueError(f"along={along!r} is not swept in this result, which has {listing(swept)}")
 
     def mean_and_error(values: xr.DataArray) -> tuple[xr.Variable, xr.Variable]:
-        found, own = estimate(values, confidence), [dim for dim in values.dims if dim != sample_dim(values)]
+        found, own = estimate(values, confidence), cell_dims(values)
         return xr.Variable(own, found["mean"]), xr.Variable(own, found["upper"] - found["lower"]) / 2
 
     mean, error = mean_and_error(array)
@@ -97,7 +93,7 @@ def table(
         caption += f", and {TIED} cannot be told from it." if spread else "."
 
     entries = np.array([*map(_entry, mean.values.flat, error.values.flat)], object).reshape(mean.shape) + marks
-    along = along or (str(swept[-1]) if swept else None)
+    along = along or (swept[-1] if swept else None)
     rows = [*(dim for dim in swept if dim != along), "learner"]
     labels = [pd.Index(array[dim].to_numpy(), name=dim) for dim in rows]
     index = pd.MultiIndex.from_product(labels) if len(rows) > 1 else labels[0]

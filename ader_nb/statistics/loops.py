@@ -16,7 +16,7 @@ def array(kind: str, ndim: int, *, readonly: bool = False) -> Any:
 
 #: The types of a block's values, and of which replicates were played.
 BLOCK = array("float64", 3, readonly=True), array("boolean", 2, readonly=True)
-INDEX, FLOAT = types.int64, types.float64
+INDEX = types.int64
 
 
 def loop(*signature: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ader_nb.statistics.inputs import check_confidence, get_variable, is_summary, long_name, sample_dim
 from ader_nb.statistics.ranks import at_ranks, halfway
 from ader_nb.statistics.sample import Floats, Sample
-from ader_nb.statistics.tails import Kept
+from ader_nb.statistics.tails import Histograms
 
 STATISTICS = ("estimate", "lower", "upper")
 
@@ -24,8 +24,6 @@ def quantiles(result: xr.Dataset, q: ArrayLike, variable: str = "regret", confid
         From `simulate`, `sweep` or `load`. A summary must come from a run with ``tails=variable``.
     q : float or sequence of float
         The levels, from 0 to 1.
-    variable : str
-        Whose quantiles are wanted.
     confidence : float
         The least probability with which an interval covers its quantile. An end for which there are too few
         replicates is infinite, with a warning.
@@ -50,7 +48,7 @@ def quantiles(result: xr.Dataset, q: ArrayLike, variable: str = "regret", confid
     array, levels, confidence = get_variable(result, variable), check_levels("q", q), check_confidence(confidence)
     if "quantile" in array.coords or "quantile" in array.dims:
         raise ValueError("the result has a 'quantile' of its own: write result.rename(quantile='quantile_choice')")
-    source = Kept(result, array) if is_summary(array) else Sample(array)
+    source = Histograms(result, array) if is_summary(array) else Sample(array)
     counts, level, risk = source.counts, levels[:, None, None], (1 - confidence) / 2
     # The number of replicates below the true quantile is binomial, whatever the distribution.
     distinct, places = np.unique(counts, return_inverse=True)
@@ -58,7 +56,7 @@ def quantiles(result: xr.Dataset, q: ArrayLike, variable: str = "regret", confid
     position = level * (counts - 1)
     ranks = np.stack([np.floor(position), np.ceil(position), first - 1, last], axis=1).astype(np.int64)
     inside = ranks.clip(0, np.maximum(counts - 1, 0))
-    low, high = source.at_ranks(inside) if isinstance(source, Kept) else (at_ranks(source, inside),) * 2
+    low, high = source.at_ranks(inside) if isinstance(source, Histograms) else (at_ranks(source, inside),) * 2
     middle = halfway(low, high)
     ends = np.where(first > 0, low[:, 2], -np.inf), np.where(last < counts, high[:, 3], np.inf)
     found = np.stack([_between(middle[:, 0], middle[:, 1], position % 1), *ends], axis=1)
@@ -77,7 +75,7 @@ def quantiles(result: xr.Dataset, q: ArrayLike, variable: str = "regret", confid
     values = xr.Variable(("quantile", "statistic", *source.dims), source.unflatten(found), array.attrs)
     variables: Any = {variable: values.transpose(*array.dims[:place], ...)}
     variables[variable].attrs["long_name"] = name
-    if isinstance(source, Kept):
+    if isinstance(source, Histograms):
         about = {"long_name": f"most error in a {name}"}
         variables[f"{variable}_error"] = source.dims, source.unflatten(source.error), about
     coords: Any = {key: coord.variable.compute() for key, coord in array.coords.items() if sample not in coord.dims}
@@ -94,7 +92,7 @@ def exceedance(result: xr.Dataset, final: xr.DataArray, thresholds: Floats, conf
     from scipy.special import betaincinv
 
     if is_summary(final):
-        kept = Kept(result, final, final=True)
+        kept = Histograms(result, final, final=True)
         counts, (fewest, most) = kept.counts, kept.above(thresholds)
     else:
         counts, fewest = (sample := Sample(final)).counts, np.zeros(thresholds.shape)

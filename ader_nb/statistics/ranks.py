@@ -70,7 +70,7 @@ class _Windows:
                 _trim(self._seen * self._shares, self._ends, self._tally, self._held)
                 continue
             stop = min(first + free, rows)
-            _sift(*block, first, stop, self._groups, self._cells, self._ends, self._tally, self._held)
+            _admit(*block, first, stop, self._groups, self._cells, self._ends, self._tally, self._held)
             self._seen += block.played[:, first:stop].sum(axis=1)[self._groups]
             first = stop
 
@@ -88,7 +88,7 @@ _STATE = array("float64", 2), array("int64", 2), array("float64", 2)
 
 
 @loop(*BLOCK, INDEX, INDEX, array("int64", 1), array("int64", 1), *_STATE)
-def _sift(
+def _admit(
     values: Floats,
     played: NDArray[np.bool_],
     first: int,

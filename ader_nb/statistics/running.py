@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ader_nb.statistics.moments import Stacks, folded, interval, join, student_quantile
+from ader_nb.statistics.moments import Stacks, interval, merge, moments_of, student_quantile
 from ader_nb.statistics.sample import Block, Floats
 from ader_nb.statistics.tails import histograms, merged
 
@@ -21,9 +21,13 @@ def _aligned(first: int, stop: int) -> Iterator[tuple[int, int]]:
 
 
 def _node(matrix: Floats) -> Floats:
-    stacks = Stacks(1, matrix.shape[1], len(matrix))
-    stacks.add(Block(np.ascontiguousarray(matrix, np.float64)[None], np.ones((1, len(matrix)), bool)))
-    return np.asarray(stacks.nodes[0, 0])
+    block = Block(np.ascontiguousarray(matrix, np.float64)[None], np.ones((1, len(matrix)), bool))
+    return np.asarray(Stacks(1, matrix.shape[1], len(matrix)).add([block]).nodes[0, 0])
+
+
+def _parent(nodes: Sequence[Floats], sizes: Sequence[int]) -> Floats:
+    merge(copies := np.array([nodes]), np.array([sizes], np.int64))
+    return np.array(copies[0, 0])
 
 
 class Tally:
@@ -55,8 +59,7 @@ class Tally:
         nodes = dict(self.nodes)
         for (first, size), node in other.nodes.items():
             while (sibling := nodes.pop((first ^ size, size), None)) is not None:
-                left, right = (sibling, node) if first & size else (node, sibling)
-                join(node := np.array(left), np.array(right), float(size))
+                node = _parent([sibling, node] if first & size else [node, sibling], [size, size])
                 first, size = first & ~size, 2 * size
             nodes[first, size] = node
         self.nodes, self.tails = nodes, tails
@@ -75,7 +78,7 @@ class Tally:
     def statistics(self) -> Floats:
         """The `STATISTICS` of each cell."""
         keys = sorted(self.nodes)
-        found = folded(np.array([self.nodes[key] for key in keys]), [size for _, size in keys])
+        found = moments_of(_parent([self.nodes[key] for key in keys], [size for _, size in keys]), len(self))
         found |= interval(found, _quantile(CONFIDENCE, len(self)))
         return np.stack([found[name] for name in STATISTICS])
 

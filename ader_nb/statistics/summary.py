@@ -8,6 +8,7 @@ import xarray as xr
 
 from ader_nb.statistics.estimates import STATISTICS, estimate
 from ader_nb.statistics.inputs import (
+    cell_dims,
     check_confidence,
     check_result,
     get_variable,
@@ -26,9 +27,7 @@ def summarize(result: xr.Dataset, confidence: float = 0.95) -> xr.Dataset:
     ----------
     result : xarray.Dataset
         From `simulate`, `sweep` or `load`. A lazy one is read a few chunks at a time, and never held whole. A
-        summary is returned with its interval at this level.
-    confidence : float
-        The level of the interval for the mean.
+        summary is returned with its interval at this `confidence`.
 
     Returns
     -------
@@ -70,22 +69,16 @@ def summarize(result: xr.Dataset, confidence: float = 0.95) -> xr.Dataset:
 def compare(
     result: xr.Dataset, baseline: Hashable = "OGD", variable: str = "regret", confidence: float = 0.95
 ) -> xr.Dataset:
-    """Summarise each learner's difference from a baseline, replicate by replicate.
+    """Summarise each learner's difference from the one labelled `baseline`, replicate by replicate.
 
     All learners face the same random environment in a replicate. Pairing them cancels the noise that they share, so
-    this interval is usually much narrower than those of `summarize`.
+    the paired t interval is usually much narrower than those of `summarize`.
 
     Parameters
     ----------
     result : xarray.Dataset
         From `simulate`, `sweep` or `load`, with at least two learners. A summary must come from a run with this
         ``baseline=``.
-    baseline : str
-        The label of the learner to subtract.
-    variable : str
-        What to compare.
-    confidence : float
-        The level of the paired t interval.
 
     Returns
     -------
@@ -143,10 +136,10 @@ def _warn_of_copies(result: xr.Dataset, baseline: Hashable, paired: xr.DataArray
     if not (suspects := _without_spread(paired)):
         return
     # A difference can be constant by right, as one in the gradient queries is. The losses show whether runs differ.
-    witness = result["loss" if "loss" in result else paired.name]
-    if "learner" not in witness.dims or sample_dim(result) not in witness.dims:
+    runs = result["loss" if "loss" in result else paired.name]
+    if "learner" not in runs.dims or sample_dim(result) not in runs.dims:
         return
-    copied = _without_spread(summarize(witness.to_dataset())[witness.name])
+    copied = _without_spread(summarize(runs.to_dataset())[runs.name])
     if str(baseline) in copied and (labels := [label for label in suspects if label in copied]):
         warnings.warn(
             f"the replicates of {listing([*labels, baseline])} are identical, so their intervals have no width and "
@@ -158,7 +151,7 @@ def _warn_of_copies(result: xr.Dataset, baseline: Hashable, paired: xr.DataArray
 def _without_spread(summary: xr.DataArray) -> list[str]:
     """The learners that, at some point of a sweep, have an interval but never one of any width."""
     found = estimate(summary, summary["statistic"].attrs["confidence"])
-    dims = [dim for dim in summary.dims if dim != "statistic"]
+    dims = cell_dims(summary)
     widths = xr.Variable(dims, np.where(found["upper"] > found["lower"], 2, found["upper"] == found["lower"]))
     within = dims[dims.index("learner") + 1 :]
     flat = (widths.max(within) == 1).transpose("learner", ...).to_numpy()

@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 
 from ader_nb.lanes import kernel
-from ader_nb.statistics.inputs import last_round
+from ader_nb.statistics.inputs import cell_dims, last_round
 from ader_nb.statistics.loops import array, loop
 from ader_nb.statistics.sample import Floats, Integers
 
@@ -42,11 +42,11 @@ def merged(left: Floats, right: Floats) -> Floats:
     """The histograms of the values of both."""
     rows = _empty(np.minimum(left[:, LEAST], right[:, LEAST]), np.maximum(left[:, GREATEST], right[:, GREATEST]))
     for each in (left, right):
-        _pour(each, *_grid(each), *_grid(rows), rows)
+        _rebin(each, *_grid(each), *_grid(rows), rows)
     return rows
 
 
-class Kept:
+class Histograms:
     """The histograms of a summary's variable. It stands in for a `Sample` in which each cell is a group."""
 
     def __init__(self, summary: xr.Dataset, array: xr.DataArray, final: bool = False) -> None:
@@ -55,7 +55,7 @@ class Kept:
                 f"this summary has no {name!r}, and quantiles need that or the replicates: run the study with "
                 f'keep="summary", tails={array.name!r}, and keep {name!r} in a selection of its variables'
             )
-        self.dims = tuple(dim for dim in array.dims if dim != "statistic")
+        self.dims = cell_dims(array)
         self._sizes = [array.sizes[dim] for dim in self.dims]
         kept = (last_round(summary[name]) if final else summary[name]).variable
         kept = kept.squeeze([dim for dim, size in kept.sizes.items() if size == 1 and dim not in self.dims])
@@ -138,7 +138,7 @@ def _count(values: Floats, width: Floats, origin: Floats, rows: Floats) -> None:
 
 
 @loop(_ROWS, _EACH, _EACH, _EACH, _EACH, array("float64", 2))
-def _pour(old: Floats, old_width: Floats, old_origin: Floats, width: Floats, origin: Floats, rows: Floats) -> None:
+def _rebin(old: Floats, old_width: Floats, old_origin: Floats, width: Floats, origin: Floats, rows: Floats) -> None:
     """Add histograms to those of a wider range. A bin's values go where its left edge does."""
     for cell in range(len(rows)):
         rows[cell, _INEXACT] = max(rows[cell, _INEXACT], old[cell, _INEXACT])

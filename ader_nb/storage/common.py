@@ -19,11 +19,11 @@ from ader_nb.version import FORMAT_VERSION, SUMMARY_FORMAT_VERSION, __version__
 PathLike = str | os.PathLike[str]
 
 
-def require_extra(purpose: str, *modules: str) -> None:
+def require_extra(purpose: str, *modules: str, extra: str = "large") -> None:
     """Name the extra to install if one of its packages is missing."""
     for module in modules:
         if not (sys.modules.get(module) or importlib.util.find_spec(module)):
-            raise ImportError(f'{purpose} needs the package {module}: pip install "ader_nb[large]"', name=module)
+            raise ImportError(f'{purpose} needs the package {module}: pip install "ader_nb[{extra}]"', name=module)
 
 
 def local_path(name: str, value: Any, *suffixes: str) -> Path:

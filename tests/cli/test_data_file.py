@@ -1,7 +1,7 @@
 import bz2
 import gzip
-import importlib.util
 import lzma
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -270,7 +270,7 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(content, options, 
     assert [each.name for each in Path().iterdir()] == ["study"]
 
 
-@pytest.mark.parametrize("name", ["data.parquet", "data.svm"])
-def test_a_missing_reader_names_the_extra(name, fails, monkeypatch):
-    monkeypatch.setattr(importlib.util, "find_spec", lambda module: None)
+@pytest.mark.parametrize(("name", "module"), [("data.parquet", "pyarrow"), ("data.svm", "sklearn")])
+def test_a_missing_reader_names_the_extra(name, module, fails, monkeypatch):
+    monkeypatch.setitem(sys.modules, module, None)
     assert "ader_nb[data]" in fails("run", "--check", study("", name=name))
