@@ -13,7 +13,7 @@ from ader_nb.environments.replay import Replay
 from ader_nb.limits import check_fits
 from ader_nb.parts import checks
 from ader_nb.solvers.budgets import check_budget
-from ader_nb.solvers.linear import has_known_shape, path_length
+from ader_nb.solvers.linear import has_known_shape
 from ader_nb.solvers.path.paths import best_paths, check_path_size, check_solver_size
 from ader_nb.solvers.solution import GAP_NAME, Solution, warn_of_gaps
 from ader_nb.solvers.sources import order_names, replayed_rounds, require_solvable
@@ -136,7 +136,7 @@ def _labelled(replay: Replay, solutions: list[Solution], extra: dict[str, tuple[
         "loss": ([each.loss for each in solutions], "comparator's loss"),
         "lower_bound": ([each.lower_bound for each in solutions], "lower bound on the loss"),
         "gap": ([each.gap for each in solutions], GAP_NAME),
-        "path_length": ([path_length(each) for each in comparators], "path length"),
+        "path_length": ([np.linalg.norm(np.diff(each, axis=0), axis=1).sum() for each in comparators], "path length"),
     }
     variables: dict[str, Any] = {
         "comparator": (("replicate", "time", "coordinate"), comparators, {"long_name": "comparator"})

@@ -14,7 +14,7 @@ from ader_nb.solvers.rounds import inner
 
 # The best comparators cost as much as several steps, and change little in one.
 _STEPS_FOR_A_COMPARATOR = 20
-_GENERATIONS, _BROOD, _PARENTS = 6, 8, 2
+_GENERATIONS, _OFFSPRING, _PARENTS = 6, 8, 2
 
 
 class Candidates(NamedTuple):
@@ -33,12 +33,12 @@ class Candidates(NamedTuple):
 
 def room_for(starts: int) -> int:
     """The most sequences that a search holds at once."""
-    return max(starts, _BROOD)
+    return max(starts, _OFFSPRING)
 
 
 def derivatives(starts: int, steps: int) -> int:
     """How many times a search takes the derivative of a sequence's score."""
-    return (starts + 1) * steps + _GENERATIONS * _BROOD * -(-steps // 3)
+    return (starts + 1) * steps + _GENERATIONS * _OFFSPRING * -(-steps // 3)
 
 
 class Ascent:
@@ -58,8 +58,8 @@ class Ascent:
             given = np.array([stretched(each, self._trials.horizon) for each in earlier])
             best = best.best(_PARENTS, self._climb(given, np.linspace(0.04, 0.0, steps, endpoint=False)))
         for _ in range(_GENERATIONS):
-            brood = np.array([self._warped(best.points[k % len(best.scores)]) for k in range(_BROOD)])
-            best = best.best(_PARENTS, self._climb(brood, np.linspace(0.08, 0.0, -(-steps // 3), endpoint=False)))
+            offspring = np.array([self._warped(best.points[k % len(best.scores)]) for k in range(_OFFSPRING)])
+            best = best.best(_PARENTS, self._climb(offspring, np.linspace(0.08, 0.0, -(-steps // 3), endpoint=False)))
         return self._climb(best.points[:1], np.geomspace(0.01, 1e-6, steps), memory=0.8)
 
     def _warped(self, points: Vector) -> Vector:
@@ -82,7 +82,7 @@ class Ascent:
         best = now = self._scored(points)
         for first in range(0, len(lengths), _STEPS_FOR_A_COMPARATOR):
             for k, length in enumerate(lengths[first : first + _STEPS_FOR_A_COMPARATOR]):
-                slopes = _normalised(self._slopes(points, now.comparators, survey=k == 0))
+                slopes = _normalised(self._slopes(points, now.comparators, all_state=k == 0))
                 # What points out of the space would take up most of each step. And a nudge that crosses a jump in the
                 # learner's rule has a huge slope, which must not linger.
                 momentum = memory * momentum + _normalised(project(points + length * slopes) - points)

@@ -33,12 +33,12 @@ class Slopes:
         #: The most lanes that one sequence plays in a round.
         self.lanes = self._entries + min(slots, self._most_state)
 
-    def __call__(self, points: Vector, comparators: Vector, survey: bool = True) -> Vector:
-        """The slopes. Unless `survey`, state in which the last one found no slope at all is left out."""
+    def __call__(self, points: Vector, comparators: Vector, all_state: bool = True) -> Vector:
+        """The slopes. Unless `all_state`, state that had no slope in the last call with it is left out."""
         trials, machine = self._trials, self._machine
         # The nudged losses must be allowed too.
         saved = trials.states((1 - NUDGE) * points, comparators, self._times)
-        self._idle &= not survey
+        self._idle &= not all_state
         self._idle[machine.steady] = True
         live = np.flatnonzero(_is_real(saved) & ~self._idle)
         values = np.nan_to_num(saved[..., live], posinf=0.0, neginf=0.0)
@@ -61,8 +61,8 @@ class Slopes:
                 raise
             self._most_state = 0  # A learner may check its own state, which no losses could have made so.
             return self(points, comparators)
-        if survey and chained:
-            self._idle[live] = ~np.any([felt for _, felt in found], axis=0)
+        if all_state and chained:
+            self._idle[live] = ~np.any([mattered for _, mattered in found], axis=0)
         return np.concatenate([slopes for slopes, _ in found]).reshape(len(points), -1, self._dim)[:, : trials.horizon]
 
     def _at_the_end(self, ends: Vector, live: NDArray[np.intp], sizes: Vector) -> Vector:
@@ -91,7 +91,7 @@ class Slopes:
         shaped = stage.reshape(count, blocks, -1, width)
         places = [[np.divmod(each % (room * width), width) for each in piece] for piece in pieces]
         rises, found = np.empty((count, len(pieces), blocks * width)), np.empty((count, len(times) - 1, self._entries))
-        later, felt = last, last.any(0)
+        later, mattered = last, last.any(0)
         for k in reversed(range(len(times) - 1)):
             end = k + 1 if n else -1
             before, after = (np.repeat(each[:, None, :, None], width, 3) for each in (saved[k], saved[end][:, live]))
@@ -110,10 +110,10 @@ class Slopes:
             found[:, k] = flat[:, n : len(lanes)] / NUDGE
             if sizes is not None:
                 # No smooth run has such slopes. After a jump in the rule, or chaos, they would drown all earlier ones.
-                sane = np.abs(found[:, k]).max(1, keepdims=True) < trials.horizon
-                later = np.where(sane, flat[:, :n] / sizes[k], last)
-                felt |= later.any(0)
-        return np.nan_to_num(found.reshape(count, -1), posinf=0.0, neginf=0.0), felt
+                smooth = np.abs(found[:, k]).max(1, keepdims=True) < trials.horizon
+                later = np.where(smooth, flat[:, :n] / sizes[k], last)
+                mattered |= later.any(0)
+        return np.nan_to_num(found.reshape(count, -1), posinf=0.0, neginf=0.0), mattered
 
 
 def _is_real(saved: Vector) -> Vector:

@@ -49,8 +49,3 @@ def prefix_sums(rows: Vector) -> Vector:
     sums = np.zeros((*rows.shape[:-1], rows.shape[-1] + 1))
     np.cumsum(rows, axis=-1, out=sums[..., 1:])
     return sums
-
-
-def path_length(points: Vector) -> float:
-    """P of a sequence of shape (T, d)."""
-    return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum())

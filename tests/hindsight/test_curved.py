@@ -226,7 +226,7 @@ def test_an_interrupt_stops_the_solver(ctrl_c, monkeypatch):
     def interrupted(*arguments):
         threading.Timer(0.05, signal.pthread_kill, (threading.main_thread().ident, signal.SIGINT)).start()
         solver(*arguments)
-        losses.put(arguments[-3][0, pooling.LOSS])
+        losses.put(arguments[-2][0, pooling.LOSS])
 
     monkeypatch.setattr(pooling, "compiled_solver", lambda dim: interrupted)
     z = np.random.default_rng(0).normal(size=(200, 300))

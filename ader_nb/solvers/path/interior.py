@@ -29,14 +29,14 @@ def gain(problem: Problem, a: Any, u: Any) -> float:
     if problem.shape == at.BALL:
         square = 0.0
         for j in range(d):
-            total, square = total + a[j] * (u[j] - problem.limits[1, j]), square + a[j] * a[j]
+            total, square = total + a[j] * (u[j] - problem.limits[at.CENTER, j]), square + a[j] * a[j]
         return total + problem.radius * math.sqrt(square)
     least = a[0]
     for j in range(d):
         least = min(least, a[j])
     for j in range(d):
         if problem.shape == at.BOX:
-            total += a[j] * (u[j] - problem.limits[1 if a[j] > 0.0 else 2, j])
+            total += a[j] * (u[j] - problem.limits[at.LOW if a[j] > 0.0 else at.HIGH, j])
         else:
             total += (a[j] - least) * u[j]
     return total
@@ -97,7 +97,7 @@ def _pooled_gradient(problem: Problem, work: Work, k: int) -> None:
 
 def start(problem: Problem, work: Work, n: int, excess: float) -> None:
     """Start at a point whose loss is at most `excess` too large, with multipliers of the gradients' size."""
-    d, origin = problem.dim, problem.limits[0]
+    d, origin = problem.dim, problem.limits[at.ORIGIN]
     cones, first_face, faces, _ = _counts(problem, work, n)
     square, rounds = 0.0, problem.horizon
     for k in range(n):
@@ -117,7 +117,7 @@ def start(problem: Problem, work: Work, n: int, excess: float) -> None:
                 centre_shares(problem, work, t, origin, excess / rounds)
                 add_gradient(problem, work, t, 1.0, work.vectors[k, at.GRADIENT], work.spare[3])
         for j in range(d):
-            work.vectors[k, at.GRADIENT, j] *= problem.limits[3, j]
+            work.vectors[k, at.GRADIENT, j] *= problem.limits[at.SPAN, j]
         each = gain(problem, work.vectors[k, at.GRADIENT], origin)
         square += each * each
     size = max(math.sqrt(square / n), 1e-3 * excess / n)
@@ -128,7 +128,7 @@ def start(problem: Problem, work: Work, n: int, excess: float) -> None:
     mu = max(size, price * length) if n > 1 else size
     for c in range(cones):
         for j in range(1, d + 1):
-            work.cones[c, X, j] = 0.0 if c < n - 1 else origin[j - 1] - problem.limits[1, j - 1]
+            work.cones[c, X, j] = 0.0 if c < n - 1 else origin[j - 1] - problem.limits[at.CENTER, j - 1]
             work.cones[c, Y, j] = 0.0
         work.cones[c, X, 0] = length if c < n - 1 else problem.radius
         work.cones[c, Y, 0] = price if c < n - 1 else mu / problem.radius
@@ -141,7 +141,7 @@ def start(problem: Problem, work: Work, n: int, excess: float) -> None:
     for k in range(n):
         for face in range(faces):
             j = face if face < d else face - d
-            slack = origin[j] - problem.limits[1, j] if face < d else problem.limits[2, j] - origin[j]
+            slack = origin[j] - problem.limits[at.LOW, j] if face < d else problem.limits[at.HIGH, j] - origin[j]
             slack = slack if slack > 0.0 else problem.radius  # A box's side of no width is held by `_assemble`.
             i = first_face + k * faces + face
             work.pairs[i, X], work.pairs[i, Y] = slack, mu / (slack * math.sqrt(d))
@@ -192,7 +192,7 @@ def _assemble(problem: Problem, work: Work, n: int) -> None:
                 matrix[j, j] += work.pairs[face, SCALING]
                 if problem.shape == at.BOX:
                     matrix[j, j] += work.pairs[face + d, SCALING]
-                    if problem.limits[1, j] == problem.limits[2, j]:
+                    if problem.limits[at.LOW, j] == problem.limits[at.HIGH, j]:
                         matrix[j, j] *= 1e100
         if k < n - 1:
             tilt = 2.0 * work.cones[k, SCALING, 0] * work.scales[k, HEAD]

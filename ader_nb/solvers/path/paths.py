@@ -63,8 +63,7 @@ def best_paths(
             some, shared = rounds[place].levelled(domain) if has_shape(domain, Simplex) else rounds[place], 0.0
             if some.formula == "linear" and np.ndim(some.levels):  # Its levels cost every path the same.
                 some, shared = dataclasses.replace(some, levels=0.0), some.weighted(some.levels).sum(1)
-            search = _Search(domain, some, budget)
-            search.run(domain.dim if unrolled else 0, stop)
+            search = _Search(domain, some, budget, domain.dim if unrolled else 0, stop).run()
             loss, bound = search.loss + shared, search.lower_bound + shared
             scale = np.maximum(search.scale(), np.abs(loss))
             bound = checked_bound(rounds[place], search.paths, domain.diameter, loss, bound, scale)
@@ -120,7 +119,7 @@ def round_bytes(dim: int, moving: Any, formula: str) -> int:
 def round_floors(domain: Domain, rounds: Rounds) -> Vector:
     """A lower bound on each round's loss over the whole domain."""
     with np.errstate(all="ignore"):
-        return _Search(domain, rounds, 0.0).floors
+        return _Search(domain, rounds, 0.0, 0, None).floors
 
 
 def _small_start(domain: Domain, rounds: Rounds) -> tuple[Vector, Vector]:
@@ -139,10 +138,13 @@ def _small_start(domain: Domain, rounds: Rounds) -> tuple[Vector, Vector]:
 
 
 class _Search:
-    """The best paths and the best lower bounds so far, for a few replicates."""
+    """The best paths and the best lower bounds so far, for a few replicates.
 
-    def __init__(self, domain: Domain, rounds: Rounds, budget: float) -> None:
-        self.domain, self.rounds = domain, rounds
+    It uses the solver that is compiled for `dim`, and ends early once `stop[0]` is set.
+    """
+
+    def __init__(self, domain: Domain, rounds: Rounds, budget: float, dim: int, stop: Any) -> None:
+        self.domain, self.rounds, self.dim, self.stop = domain, rounds, dim, stop
         self.budget = min(budget, (rounds.horizon - 1) * domain.diameter)
         loss = rounds.loss
         self.kind = _KINDS[rounds.formula]
@@ -189,85 +191,78 @@ class _Search:
     def _gaps(self) -> Vector:
         return np.asarray((self.loss - self.lower_bound) / self.scale())
 
-    def run(self, dim: int, stop: Any) -> None:
-        """Search with the solver that is compiled for `dim`, until that is done or `stop[0]` is set."""
-        self._descend(dim, stop)
-        if self.kind not in (at.LINEAR, at.TRACKING):
-            self._restart_small()
-        if self.kind in (at.SQUARED, at.KNOTS):
-            self._excuse_huge_rows()
-        if 0 < self.budget < _LEAST_BUDGET * self.domain.diameter:
-            self._bracket_tiny_budget()
+    def _unsolved(self) -> Indices:
+        """The replicates that are still to be worked on."""
+        return np.flatnonzero((self._gaps() > PATH_GAP) & (not self.stop[0]))
 
-    def _descend(self, dim: int, stop: Any) -> None:
+    def _another(self, rounds: Rounds, budget: float) -> "_Search":
+        return _Search(self.domain, rounds, budget, self.dim, self.stop)
+
+    def run(self) -> "_Search":
+        """Solve, and then try each remedy on the replicates at which the solver stalled."""
+        self._descend()
+        if self.kind not in (at.LINEAR, at.TRACKING) and (stalled := self._unsolved()).size:
+            self._restart_small(stalled)
+        if self.kind in (at.SQUARED, at.KNOTS) and (stalled := self._unsolved()).size:
+            self._certify_without_huge_rows(stalled)
+        least = _LEAST_BUDGET * self.domain.diameter
+        if 0 < self.budget < least and (stalled := self._unsolved()).size:
+            # The best path that stays still, and the bound for a budget that the solver can tell from 0.
+            still, moving = (self._another(self.rounds[stalled], budget).run() for budget in (0.0, least))
+            self._improve(stalled, still.paths, still.loss, moving.lower_bound)
+        return self
+
+    def _descend(self) -> None:
         """Solve from `origins`."""
-        self.dim, self.stop = dim, stop
         if self.domain.diameter == 0:
             self.lower_bound = self.loss
         elif self.kind in (at.LINEAR, at.TRACKING):
             self._closed_forms()
-        active = np.flatnonzero(self._gaps() > PATH_GAP)
+        active = self._unsolved()
         self.starts = np.tile(self._first_blocks(), (len(self.rounds), 1))
         if self.kind == at.KNOTS:
             self.tangents.check_convex()
             self.tangents.keep(active)
             self._refine(active)
         elif active.size:
-            paths, _, found = self._solve(
-                active, np.full(active.size, PATH_GAP), np.empty((3, active.size, self.rounds.horizon, 0))
-            )
+            paths, _, found = self._solve(active, np.full(active.size, PATH_GAP), np.empty((3, active.size, 0, 0)))
             self._improve(active, paths, found[:, pooling.LOSS], found[:, pooling.LOWER_BOUND])
 
-    def _restart_small(self) -> None:
-        """Where the solver stalled, start again from a point at which no column makes a huge prediction.
+    def _restart_small(self, stalled: Indices) -> None:
+        """Start again from a point at which no column makes a huge prediction.
 
         From a centre that is not 0, huge columns come to cancel one another, and their rounding is then all that is
         left of the prediction. That start is still the first, since it reaches a huge prediction where one is best.
         """
-        if not (short := np.flatnonzero(self._gaps() > PATH_GAP)).size or self.stop[0]:
-            return
-        origins, spans = _small_start(self.domain, self.rounds[short])
-        losses = self.rounds[short].values(origins[:, None]).sum(1)
+        origins, spans = _small_start(self.domain, self.rounds[stalled])
+        losses = self.rounds[stalled].values(origins[:, None]).sum(1)
         if not (some := np.isfinite(losses) & (spans.min(1) < _SMALL_SPAN)).any():
             return
-        short, again = short[some], _Search(self.domain, self.rounds[short[some]], self.budget)
+        stalled, again = stalled[some], self._another(self.rounds[stalled[some]], self.budget)
         again.origins, again.spans, again.loss = origins[some], spans[some], losses[some]
         again.paths[:], again.excess = again.origins[:, None], again.loss - again.lower_bound
-        again._descend(self.dim, self.stop)
-        self._improve(short, again.paths, again.loss, again.lower_bound, again.slopes)
+        again._descend()
+        self._improve(stalled, again.paths, again.loss, again.lower_bound, again.slopes)
 
-    def _bracket_tiny_budget(self) -> None:
-        """Where the solver stalled, take the best path that stays still, and the bound of a budget that it can feel."""
-        if not (short := np.flatnonzero(self._gaps() > PATH_GAP)).size or self.stop[0]:
-            return
-        budgets = (0.0, _LEAST_BUDGET * self.domain.diameter)
-        still, moving = (_Search(self.domain, self.rounds[short], budget) for budget in budgets)
-        for each in (still, moving):
-            each.run(self.dim, self.stop)
-        self._improve(short, still.paths, still.loss, moving.lower_bound)
-
-    def _excuse_huge_rows(self) -> None:
+    def _certify_without_huge_rows(self, stalled: Indices) -> None:
         """Certify the rest without the rounds that a huge feature lets the path fit for nothing.
 
         Their slopes are all rounding, which that feature magnifies. Their floors are as good a bound.
         """
-        if not (short := np.flatnonzero(self._gaps() > PATH_GAP)).size:
-            return
-        rounds, floors = self.rounds[short], self.floors[short]
+        rounds, floors = self.rounds[stalled], self.floors[stalled]
         low, high = rounds.range(self.domain)
         huge = (rounds.weights > 0) & (high - low > 1e6 * np.abs(rounds.targets - rounds.levels).mean(1, keepdims=True))
-        huge &= rounds.values(self.paths[short]) - floors <= PATH_GAP * self.scale()[short, None]
+        huge &= rounds.values(self.paths[stalled]) - floors <= PATH_GAP * self.scale()[stalled, None]
         # A round that is at its floor on a kink, or on the domain's edge, may still pull on the path.
-        slopes = self.slopes[short] if self.kind == at.KNOTS else rounds.predictions(self.paths[short]) - rounds.targets
+        slopes = (
+            self.slopes[stalled] if self.kind == at.KNOTS else rounds.predictions(self.paths[stalled]) - rounds.targets
+        )
         pulls = np.abs(rounds.weighted(slopes))
         huge &= pulls <= 1e-4 * pulls.max(1, keepdims=True)
-        some = huge.any(1)
-        if not some.any() or self.stop[0]:
-            return
-        rest = _Search(self.domain, dataclasses.replace(rounds, weights=rounds.weights * ~huge)[some], self.budget)
-        rest.run(self.dim, self.stop)
-        bounds = rest.lower_bound + np.where(huge, floors, 0.0)[some].sum(1)
-        self.lower_bound[short[some]] = np.fmax(self.lower_bound[short[some]], bounds)
+        if (some := huge.any(1)).any():
+            rest = self._another(dataclasses.replace(rounds, weights=rounds.weights * ~huge)[some], self.budget).run()
+            bounds = rest.lower_bound + np.where(huge, floors, 0.0)[some].sum(1)
+            self.lower_bound[stalled[some]] = np.fmax(self.lower_bound[stalled[some]], bounds)
 
     def _closed_forms(self) -> None:
         """Solve the replicates that may not move at all, or may take each round's own best point."""
@@ -341,19 +336,19 @@ class _Search:
         aims = np.column_stack([self.reference, self.least_scale, self.floors.sum(1), self.excess])[active] / unit
         shape = at.BALL if has_shape(domain, Ball) else at.BOX if has_shape(domain, Box) else at.SIMPLEX
         limits = np.zeros((active.size, 4, domain.dim))
-        limits[:, 0], limits[:, 3] = self.origins[active], self.spans[active]
+        limits[:, at.ORIGIN], limits[:, at.SPAN] = self.origins[active], self.spans[active]
         if has_shape(domain, Box):
-            limits[:, 1:3] = domain.low, domain.high
+            limits[:, at.LOW], limits[:, at.HIGH] = domain.low, domain.high
         elif shape == at.BALL:
-            limits[:, 1] = domain.center
-        starts, paths = self.starts[active], self.paths[active]
-        slopes = np.zeros(rounds.weights.shape)
+            limits[:, at.CENTER] = domain.center
+        data = (np.ascontiguousarray(each) for each in (limits, rounds.features, rounds.targets, rounds.weights / unit))
+        kinds = shape, self.kind, rounds.classes
+        batch = at.Problem(domain.dim, rounds.horizon, *kinds, domain.diameter / 2, float(self.budget), *data)
         ramps = rounds.horizon * (rounds.classes or knots.shape[3])
         room = at.allocate(rounds.horizon, domain.dim, rounds.horizon if self.budget else 1, ramps)
+        aims, starts = np.column_stack([tolerance, aims]), self.starts[active]
+        paths, slopes = self.paths[active], np.zeros(rounds.weights.shape)
         found = np.tile([math.inf, -math.inf, -math.inf], (active.size, 1))
-        data = (np.ascontiguousarray(each) for each in (rounds.features, rounds.targets, rounds.weights / unit))
-        arguments = (shape, self.kind, rounds.classes, domain.diameter / 2, float(self.budget), limits, *data, knots)
-        aims = np.column_stack([tolerance, aims])
-        pooling.compiled_solver(self.dim)(*arguments, aims, starts, paths, slopes, found, room, self.stop)
+        pooling.compiled_solver(self.dim)(batch, room, knots, aims, starts, paths, slopes, found, self.stop)
         self.starts[active] = starts
         return paths, slopes * unit, found * unit

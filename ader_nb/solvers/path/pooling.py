@@ -38,10 +38,10 @@ _MOST_STEPS = 200
 _POOLED_PASSES = 30
 #: So many passes split a block only at its highest peak of |z|. The lesser ones mostly sink with it, and their blocks
 #: would slow every step. Later passes split at every peak, since periodic data would shed one period in each.
-_SPARING_PASSES = 10
+_ONE_PEAK_PASSES = 10
 
 
-def _certify(problem: Problem, work: Work, n: int, sparing: bool) -> tuple[float, float, float, float, float]:
+def _certify(problem: Problem, work: Work, n: int, one_peak: bool) -> tuple[float, float, float, float, float]:
     """Mark in `splits` the rounds that should start a block, and return the loss and the parts of its certificate.
 
     Those are Σ slope·prediction; how far the tangents lie below the loss; how much they can fall over the paths that
@@ -112,7 +112,7 @@ def _certify(problem: Problem, work: Work, n: int, sparing: bool) -> tuple[float
                 peak, place = square, t + 1
                 for j in range(d):
                     work.turning[place, j] = inside[j]
-            if place > 0 and (t == last - 2 or (square <= near and not sparing)):
+            if place > 0 and (t == last - 2 or (square <= near and not one_peak)):
                 work.splits[place], largest = 1, max(largest, peak)
                 peak, place = near, 0
     price, largest = math.sqrt(price), math.sqrt(largest)
@@ -126,7 +126,7 @@ def _solve(problem: Problem, work: Work, aims: Any, starts: Any, out: Any, stop:
     wanted = 1e-2 * aims[EXCESS] if rounds > UNPOOLED and problem.budget > 0.0 else aims[TOLERANCE] * aims[EXCESS]
     cold = 1.0
     for passes in range(_POOLED_PASSES + 1):
-        n, sparing = 0, passes < _SPARING_PASSES
+        n, one_peak = 0, passes < _ONE_PEAK_PASSES
         for t in range(rounds):
             if starts[t]:
                 work.cuts[n] = t
@@ -143,7 +143,7 @@ def _solve(problem: Problem, work: Work, aims: Any, starts: Any, out: Any, stop:
             gap = scale(problem, work, n)
             stuck = stuck or step == _MOST_STEPS or not gap > 0.0
             if stuck or gap <= wanted:
-                loss, product, below, fall, beyond = _certify(problem, work, n, sparing)
+                loss, product, below, fall, beyond = _certify(problem, work, n, one_peak)
                 if loss < found[LOSS]:
                     found[LOSS] = loss
                     for k in range(n):
@@ -173,8 +173,8 @@ def _solve(problem: Problem, work: Work, aims: Any, starts: Any, out: Any, stop:
         if added == 0 and cold == 1.0:
             return
         # Short blocks save little, and are kept only if so few were added that the end is near.
-        futile = 4 * (n + added) > rounds and (8 * added > n or not sparing)
-        if futile or passes == _POOLED_PASSES - 1:
+        unpool = 4 * (n + added) > rounds and (8 * added > n or not one_peak)
+        if unpool or passes == _POOLED_PASSES - 1:
             for t in range(rounds):
                 starts[t] = 1
             cold = 1.0
@@ -189,28 +189,12 @@ _DIM = 0  # Each compiled copy of `_solve_all` has its own. With 0 it serves eve
 
 
 def _solve_all(
-    shape: int,
-    loss: int,
-    classes: int,
-    radius: float,
-    budget: float,
-    limits: Any,
-    features: Any,
-    targets: Any,
-    weights: Any,
-    knots: Any,
-    aims: Any,
-    starts: Any,
-    paths: Any,
-    slopes: Any,
-    found: Any,
-    room: Work,
-    stop: Any,
+    batch: Problem, room: Work, knots: Any, aims: Any, starts: Any, paths: Any, slopes: Any, found: Any, stop: Any
 ) -> None:
-    replicates, rounds = weights.shape
-    d = _DIM if _DIM > 0 else features.shape[2]
+    dim, rounds, shape, loss, classes, radius, budget, limits, features, targets, weights = batch
+    d = _DIM if _DIM > 0 else dim
     work = sized_work(room, d)
-    for r in range(replicates):
+    for r in range(weights.shape[0]):
         z, y, w = sized(features, rounds, d)[r], targets[r], weights[r]
         problem = Problem(d, rounds, shape, loss, classes, radius, budget, sized(limits, 4, d)[r], z, y, w)
         if loss == at.KNOTS:
@@ -225,8 +209,9 @@ def _solve_all(
 @functools.cache
 def compiled_solver(dim: int) -> Any:
     """`_solve_all` for one dimension, or with 0 for any. Both give the same bits."""
-    given = [types.Array(types.float64, ndim, "C", readonly=True) for ndim in (3, 3, 2, 2, 4, 2)]
-    results = (types.int64[:, ::1], types.float64[:, :, ::1], types.float64[:, ::1], types.float64[:, ::1])
+    whole, real = types.int64, types.float64
+    matrix, cube = real[:, ::1], real[:, :, ::1]
+    batch = types.NamedTuple([*[whole] * 5, real, real, cube, cube, matrix, matrix], Problem)
     room = typeof(at.allocate(1, 1, 1, 1))
-    signature = (*[types.int64] * 3, types.float64, types.float64, *given, *results, room, types.int64[::1])
+    signature = (batch, room, real[:, :, :, ::1], matrix, whole[:, ::1], cube, matrix, matrix, whole[::1])
     return compile_directly(_solve_all, signature, _DIM=dim)

@@ -32,7 +32,7 @@ def blend(problem: Problem, work: Work, n: int, cold: float) -> None:
         kept, end = work.kept[old], work.cuts[k + 1]
         share = warm * (end - work.cuts[k])
         for j in range(d):
-            move = warm * (kept[_POINT, j] - problem.limits[0, j])
+            move = warm * (kept[_POINT, j] - problem.limits[at.ORIGIN, j])
             work.vectors[k, POINT, j] += move
             if problem.shape == at.BALL:
                 work.cones[n - 1 + k, X, j + 1] += move

@@ -12,6 +12,10 @@ BALL, BOX, SIMPLEX = range(3)
 #: classes. Those before `KNOTS` are quadratic, so that a block's rounds can be summed once.
 LINEAR, SQUARED, TRACKING, KNOTS, HINGE, SOFTMAX = range(6)
 
+#: The rows of `limits`: the starting point, a box's limits, and the share of the domain's width over which each
+#: coordinate is expected to move. A ball has its centre in place of the lower limits.
+ORIGIN, LOW, HIGH, SPAN = range(4)
+CENTER = LOW
 #: The rows of a constraint: its slack x and multiplier y, their steps, the h in y + Δy = h − W⁻²Δx, and what gives W.
 X, Y, DX, DY, AIM, SCALING = range(6)
 #: The numbers of a cone's scaling: W⁻² = κ(2vvᵀ − J), 1/(2v₀² − 1), and 1/det x.
@@ -27,7 +31,7 @@ INTERCEPT, BASE, PREDICTION, SLOPE = range(4)
 
 
 class Problem(NamedTuple):
-    """One replicate's losses, and the set of allowed paths."""
+    """One replicate's losses, and the set of allowed paths. In a batch, each array has the replicates' axis first."""
 
     dim: int
     horizon: int
@@ -37,8 +41,6 @@ class Problem(NamedTuple):
     classes: int
     radius: float
     budget: float
-    #: The rows are the starting point; a box's lower limits or a ball's centre; a box's upper limits; and the share of
-    #: the domain's width over which each coordinate is expected to move.
     limits: Any
     features: Any
     targets: Any
