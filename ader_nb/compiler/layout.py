@@ -33,19 +33,16 @@ from ader_nb.compiler.values import Lanes
 
 _CACHE_LINE = 64
 # Every call of `simulate` lays its game out anew, and making a type costs far more than looking it up.
-_view, _object_type = functools.cache(View), functools.lru_cache(1024)(Object)
+_lanes, _view = functools.cache(Lanes), functools.cache(View)
+_table, _links = functools.cache(Table), functools.cache(Links)
+_object_type, _list_type = functools.lru_cache(1024)(Object), functools.lru_cache(1024)(ObjectList)
 
-#: The list of methods with which every table begins.
-NO_METHODS = np.zeros((1, 3), np.int64)
+# The list of methods with which every table begins.
+_NO_METHODS = words_of("q", [0, 0, 0])
 
 
-class _Entry(NamedTuple):
-    """An attribute's type and its words in the table. If `in_state`, the first word is a slot."""
-
-    type: Any
-    words: list[int]
-    in_state: bool = False
-    changes: bool = False
+#: An attribute's type and its words in the table, whether the first word is a slot, and whether it may be set.
+_Entry = tuple[Any, list[int], bool, bool]
 
 
 class _NotAllShort(Exception):
@@ -59,9 +56,9 @@ class Link(NamedTuple):
     words: Any
 
 
+@functools.cache
 def _compiled_class(cls: Any) -> type:
     """Recipes of the library that add no compiled method share the code of the class that has them."""
-    cls = bases(cls, checked=False)[0]
     while len(cls.__bases__) == 1 and cls.__bases__[0] is not Compiled:
         if any(isinstance(member, Kernel) for member in vars(cls).values()):
             break
@@ -71,8 +68,7 @@ def _compiled_class(cls: Any) -> type:
 
 def distinct(values: Sequence[Any]) -> Sequence[Any]:
     """One value for each of some `Alike` objects, or just one if it is the very same for all."""
-    first = values[0]
-    return values if any(value is not first for value in values) else values[:1]
+    return values if len(values) == 1 or len(set(map(id, values))) > 1 else values[:1]
 
 
 def differing(values: Sequence[Any]) -> Vector | None:
@@ -92,7 +88,7 @@ class Layout:
 
     def __init__(self, root: Compiled, width: int) -> None:
         self.width = width
-        self._real, self._short = Lanes("Real", width), True
+        self._real, self._short = _lanes("Real", width), True
         try:
             self._lay_out(root)
         except _NotAllShort:
@@ -103,20 +99,21 @@ class Layout:
         """All state has one type of vector, which says whether all that are known of are short."""
         width = self.width
         self._alive: list[Any] = []
-        self._objects: dict[tuple[int, ...], tuple[Variant, Any]] = {}
+        self._objects: dict[tuple[int, ...], tuple[Variant, int]] = {}
         self._slots = {id(REPLICATE): 0}
         # For each slot, where a restart takes its value from, and that value if it is the same in all lanes.
-        self._origins, self._initial = words_of("q", [LASTING]), [np.zeros(1, np.int64)]
+        self._origins, self._initial = words_of("q", [LASTING]), words_of("d", [0.0])
         self._in_lanes: list[tuple[int, Vector]] = []
         self.links: list[Link] = []
         #: For the address of each table, the object, or the first of some that are `Alike`, its variant and the table.
         self.tables: dict[int, tuple[Compiled, Variant, Any]] = {}
         #: Each attribute that is state, with its first slot. Saved state fits only a layout with the same list.
         self.names: list[tuple[str, int]] = []
-        variant, table = self._object([root])
-        self.type, self.address = self.type_of(variant), table.ctypes.data
-        restarts = self._pin(np.stack([np.array(self._origins, np.int64), np.concatenate(self._initial)], axis=1))
-        for _, table in self._objects.values():
+        variant, self.address = self._object([root])
+        self.type, pairs = self.type_of(variant), np.empty((self.slots, 2), np.int64)
+        pairs[:, 0], pairs.view(float)[:, 1] = self._origins, self._initial
+        restarts = self._pin(pairs)
+        for _, _, table in self.tables.values():
             table[0] = restarts
         lines = -(-self.slots * width * 8 // _CACHE_LINE)
         #: The bytes from one block's state to the next. No two threads write to one cache line, or to neighbours.
@@ -155,9 +152,9 @@ class Layout:
         return int(array.ctypes.data)
 
     def _reserve(self, origins: Sequence[int], initial: Any) -> int:
-        first = self.slots
+        first = len(self._origins)
         self._origins.extend(origins)
-        self._initial.append(initial.ravel().view(np.int64))
+        self._initial.frombytes(initial.tobytes())
         return first
 
     def _put_in_lanes(self, rows: Vector) -> int:
@@ -167,49 +164,53 @@ class Layout:
 
     def _slot(self, declarations: Sequence[Any]) -> int:
         declaration = declarations[0]
-        if id(declaration) not in self._slots:
+        if (slot := self._slots.get(id(declaration))) is None:
             self._alive.append(declaration)
-            initial = np.array(declaration, np.int64 if isinstance(declaration, Counter) else np.float64)
+            initial = np.asarray(declaration, np.int64 if isinstance(declaration, Counter) else np.float64)
             origin = LASTING if getattr(declaration, "lasting", False) else FROM_TABLE
             origins: Sequence[int] = words_of("q", [origin]) * initial.size
             if (rows := differing(declarations)) is not None:
                 origins = range(source := self._put_in_lanes(rows), source + initial.size)
-            if (
-                self.width == 1 and initial.ndim and initial.shape[-1] >= LONG
-            ):  # Or half its loads would span two lines.
-                self._reserve([FROM_TABLE] * (gap := -self.slots % (_CACHE_LINE // 8)), np.zeros(gap))
-            self._slots[id(declaration)] = self._reserve(origins, initial)
-            if self.width == 1 and self._short and initial.ndim:
-                room = -len(initial) % ABREAST * math.prod(initial.shape[1:])
-                self._reserve([FROM_TABLE] * room, np.zeros(room))
-        return self._slots[id(declaration)]
+            is_single_array = self.width == 1 and initial.ndim
+            if is_single_array and initial.shape[-1] >= LONG:  # Or half its loads would span two lines.
+                self._pad(-self.slots % (_CACHE_LINE // 8))
+            slot = self._slots[id(declaration)] = self._reserve(origins, initial)
+            if is_single_array and self._short:
+                self._pad(-len(initial) % ABREAST * math.prod(initial.shape[1:]))
+        return slot
 
-    def _object(self, things: Sequence[Compiled]) -> tuple[Variant, Any]:
+    def _pad(self, slots: int) -> int:
+        return self._reserve([FROM_TABLE] * slots, np.zeros(slots))
+
+    def _object(self, things: Sequence[Compiled]) -> tuple[Variant, int]:
+        """The variant of an object, and the address of its table."""
         things = distinct(things)
         if (key := tuple(map(id, things))) not in self._objects:
-            cls, first, fields = type(things[0]), self.slots, []
-            each = [seen_by_library(thing) for thing in things]
+            cls: Any = type(things[0])
+            first, fields = len(self._origins), []
+            found, *others = map(seen_by_library, things)
             words: list[int] = []
             # Linked objects come last, so that what they share with their holder lies within the holder's own slots.
-            for name in sorted(each[0], key=lambda name: (isinstance(each[0][name], Linked), name)):
-                entry = self._entry(distinct([found.get(name) for found in each]))
-                if entry is not None:
-                    fields.append(Field(name, entry.type, HEADER + len(words), entry.in_state, entry.changes))
-                    words += entry.words
-                    if entry.changes:
-                        self.names.append((name, entry.words[0]))
-            variant = Variant(_compiled_class(cls), tuple(fields), replaced_methods(cls))
-            own = self._own_table(things) if cls.__checked__ else 0
-            header = [0, first, self.slots, NO_METHODS.ctypes.data, things[0]._vector_length(), own]
-            table = np.array(header + words, np.int64)
-            self._objects[key], self.tables[table.ctypes.data] = (variant, table), (things[0], variant, table)
-            # A single replicate would take four rows side by side, and a user's projection takes one.
-            if (
-                self._short
-                and self.width == 1
-                and {("project_in_place", None), ("descend", None)} & {*variant.replaced}
-            ):
-                raise _NotAllShort
+            for _, name in sorted([(type(value) is Linked, name) for name, value in found.items()]):
+                values = distinct([found[name], *[each.get(name) for each in others]]) if others else [found[name]]
+                if entry := self._entry(values):
+                    kind, own, in_state, changes = entry
+                    fields.append(Field(name, kind, HEADER + len(words), in_state, changes))
+                    words += own
+                    if changes:
+                        self.names.append((name, own[0]))
+            if cls.__checked__:
+                variant = Variant(_compiled_class(bases(cls, checked=False)[0]), tuple(fields), replaced_methods(cls))
+                # A single replicate would take four rows side by side, and a user's projection takes one.
+                projects = {("project_in_place", None), ("descend", None)} & {*variant.replaced}
+                if projects and self._short and self.width == 1:
+                    raise _NotAllShort
+                users_table = self._own_table(things)
+            else:
+                variant, users_table = Variant(_compiled_class(cls), tuple(fields)), 0
+            header = [0, first, self.slots, _NO_METHODS.buffer_info()[0], things[0]._vector_length(), users_table]
+            address = (table := words_of("q", header + words)).buffer_info()[0]
+            self._objects[key], self.tables[address] = (variant, address), (things[0], variant, table)
             self._alive += things
         return self._objects[key]
 
@@ -225,43 +226,43 @@ class Layout:
     def _entry(self, values: Sequence[Any]) -> _Entry | None:
         """None if the attribute is for Python only."""
         value = values[0]
-        if isinstance(value, StateNumber | ChangingInt | Counter):
-            return _Entry(types.int64 if isinstance(value, Counter) else self._real, [self._slot(values)], True, True)
+        if isinstance(value, (StateNumber, ChangingInt, Counter)):
+            return types.int64 if isinstance(value, Counter) else self._real, [self._slot(values)], True, True
         if isinstance(value, StateArray):
-            return _Entry(self._vector(value.shape), [self._slot(values), *value.shape], True, True)
+            return self._vector(value.shape), [self._slot(values), *value.shape], True, True
+        if isinstance(value, Alike) or (isinstance(value, Compiled) and value._is_playable()):
+            variant, address = self._object(value.objects if isinstance(value, Alike) else values)
+            return self.type_of(variant), [address, 0], False, False
         if isinstance(value, Flat):
             slot, length = self._slot([each.source for each in values]), np.size(value.source)
-            return _Entry(self._vector((length,)), [slot, length], True, True)
+            return self._vector((length,)), [slot, length], True, True
         if isinstance(value, PerReplicate):
             step, *strides = value.array.strides
-            return _Entry(Table(self.width), [0, self._pin(value.array), step * (len(value.array) > 1), *strides], True)
+            return _table(self.width), [0, self._pin(value.array), step * (len(value.array) > 1), *strides], True, False
         if isinstance(value, Scattered):
-            return _Entry(Table(self.width), [self._slot([value.places]), 0, 1, *value.strides], True)
-        if isinstance(value, Alike) or (isinstance(value, Compiled) and value._is_playable()):
-            variant, table = self._object(value.objects if isinstance(value, Alike) else values)
-            return _Entry(self.type_of(variant), [table.ctypes.data, 0])
+            return _table(self.width), [self._slot([value.places]), 0, 1, *value.strides], True, False
         if isinstance(value, Linked):
             items = [self._object([item]) for item in value.objects]
-            pairs = np.array([(0, table.ctypes.data) for _, table in items], np.int64)
+            pairs = np.array([(0, address) for _, address in items], np.int64)
             self.links += [Link(self.type_of(v), row) for (v, _), row in zip(items, pairs, strict=True)]
-            return _Entry(Links(), [self._pin(pairs), len(items)])
+            return _links(), [self._pin(pairs), len(items)], False, False
         if is_object_list(value):
             items = [self._object(column) for column in zip(*values, strict=True)]
             variants = list(dict.fromkeys(variant for variant, _ in items))
-            pairs = np.array([(table.ctypes.data, variants.index(variant)) for variant, table in items], np.int64)
-            return _Entry(ObjectList(self.type_of(*variants)), [self._pin(pairs), len(items)])
+            pairs = np.array([(address, variants.index(variant)) for variant, address in items], np.int64)
+            return _list_type(self.type_of(*variants)), [self._pin(pairs), len(items)], False, False
         return self._constant(values)
 
     def _constant(self, values: Sequence[Any]) -> _Entry | None:
         if (value := constant(values[0])) is None:
             return None
         if isinstance(value, int):
-            return _Entry(types.boolean if isinstance(value, bool) else types.int64, [int(value)])
+            return types.boolean if isinstance(value, bool) else types.int64, [int(value)], False, False
         floats = isinstance(value, float) or value.dtype.kind == "f"
         if floats and (rows := differing(values)) is not None:
             kind = self._real if isinstance(value, float) else _view(self._real, value.ndim, 8 * self.width, True)
-            return _Entry(kind, [self._put_in_lanes(rows), *np.shape(value)], True)
+            return kind, [self._put_in_lanes(rows), *np.shape(value)], True, False
         if isinstance(value, float):
-            return _Entry(types.float64, [*struct.unpack("q", struct.pack("d", value))])
+            return types.float64, [*struct.unpack("q", struct.pack("d", value))], False, False
         item = types.float64 if floats else types.int64
-        return _Entry(_view(item, value.ndim, 8, True), [self._pin(value), *value.shape])
+        return _view(item, value.ndim, 8, True), [self._pin(value), *value.shape], False, False

@@ -7,7 +7,7 @@ import numpy as np
 from ader_nb.compiler.declarations import REPLICATE, Linked
 from ader_nb.compiler.layout import distinct
 from ader_nb.engine.jobs import Job, Pack
-from ader_nb.engine.loop import Loop, Tap
+from ader_nb.engine.loop import Loop, Recorder
 from ader_nb.lanes import Vector
 from ader_nb.lanes.random import stream_key
 from ader_nb.language.tables import UsersLayout
@@ -48,9 +48,11 @@ class Blocks:
             for side, streams in enumerate((first.arena.streams * loop.leads, first.streams)):
                 for number, stream in enumerate(streams):
                     given.append((stream.key, [stream_key(job.seed, side, number) for job in column], 0))
-            for tap, name in zip(loop.taps, column[0].outputs, strict=True):
+            for recorder, name in zip(loop.recorders, column[0].outputs, strict=True):
                 arrays = [job.outputs[name][1] for job in column]
-                given.append((tap.out.places, [out.ctypes.data for out in arrays], [out.strides[0] for out in arrays]))
+                given.append(
+                    (recorder.out.places, [out.ctypes.data for out in arrays], [out.strides[0] for out in arrays])
+                )
         self._slots = [self.layout.slot(state) + k for state, *_ in given for k in range(np.size(state))]
         self._bases = np.hstack([np.reshape(base, (len(pack), -1)) for _, base, _ in given], dtype=np.int64)
         self._steps = np.zeros_like(self._bases)
@@ -59,10 +61,10 @@ class Blocks:
 
     def _loop(self, column: tuple[Job, ...]) -> Loop:
         first = column[0]
-        taps = [Tap(record, out.strides[1:]) for record, out in first.outputs.values()]
+        recorders = [Recorder(record, out.strides[1:]) for record, out in first.outputs.values()]
         scorer = next(job for job in self.pack[0] if job.match.score is first.match.score)
         matches = [job.match for job in column]
-        return Loop(matches, first.times, taps, leads=first is self.pack[0][0], scores=first is scorer)
+        return Loop(matches, first.times, recorders, leads=first is self.pack[0][0], scores=first is scorer)
 
     def locate(self, lanes: Any) -> tuple[Any, Any]:
         """The party of each of these lanes, and how many of its replicates come before."""

@@ -18,7 +18,7 @@ _PLAYED, _UPDATED, _SETTLED, _DECIDED = range(4)
 _PHASES = {"played": _PLAYED, "updated": _UPDATED, "settled": _SETTLED, "decided": _DECIDED}
 
 
-class Tap(Compiled):
+class Recorder(Compiled):
     """Copies a record into each lane's own matrix, which has a row for each checkpoint and these `strides`."""
 
     def __init__(self, record: Record, strides: Sequence[int]) -> None:
@@ -38,12 +38,18 @@ class Loop(Compiled):
     the same round. Only the first of them that has a certain comparator's accounts `scores` them.
     """
 
-    def __init__(self, matches: Sequence[Match], times: Any, taps: list[Tap], *, leads: bool, scores: bool) -> None:
+    def __init__(
+        self, matches: Sequence[Match], times: Any, recorders: list[Recorder], *, leads: bool, scores: bool
+    ) -> None:
         self.match = alike(matches)
-        self.horizon, self.checkpoints, self.taps = matches[0].game.horizon, np.append(times, -1).astype(np.int64), taps
+        self.horizon, self.checkpoints, self.recorders = (
+            matches[0].game.horizon,
+            np.append(times, -1).astype(np.int64),
+            recorders,
+        )
         self.leads, self.scores, self.followers = leads, scores, Linked([])
         self.next, self.unsettled = counter(), counter()
-        match, self.writes_next = matches[0], any(tap.phase == _DECIDED for tap in taps)
+        match, self.writes_next = matches[0], any(recorder.phase == _DECIDED for recorder in recorders)
         self.last_round = self.horizon if match.game.plays_on else -1
         # The next hint is not there before the leader has drawn it, or the user of `Online` has given it.
         waits = match.reads_hint and (not leads or isinstance(match.arena.environment, Live))
@@ -103,7 +109,7 @@ class Loop(Compiled):
 
     @cold
     def _write(self, phase: int, first: int, stop: int) -> None:
-        for i in range(len(self.taps)):
-            if self.taps[i].phase == phase:
+        for i in range(len(self.recorders)):
+            if self.recorders[i].phase == phase:
                 for checkpoint in range(first, stop):
-                    self.taps[i].write(checkpoint)
+                    self.recorders[i].write(checkpoint)

@@ -77,11 +77,11 @@ class Match(Compiled):
         if not (self.checked or self.arena.checked):
             return []
         domain, environment = self.game.domain, self.arena.environment
-        mend = "Is a projection missing, or do some weights not sum to 1?"
-        found = [Referee(domain, self.learner.x, f"{self.learner!r} played {{gap}}. {mend}")]
+        advice = "Is a projection missing, or do some weights not sum to 1?"
+        found = [Referee(domain, self.learner.x, f"{self.learner!r} played {{gap}}. {advice}")]
         # A bandit's points lie in the domain if the decision of the learner in it does.
         inner = [held.learner for bandit in self._bandits for held in bandit._held]
-        found += [Referee(domain, each.x, f"{each!r} played {{gap}}. {mend}") for each in inner]
+        found += [Referee(domain, each.x, f"{each!r} played {{gap}}. {advice}") for each in inner]
         if isinstance(self.score, RunningScore):
             text = f"the comparator of {environment!r} went {{gap}}. End its move with self.domain.project_in_place."
             found.append(Referee(domain, self.score.u, text))

@@ -151,7 +151,10 @@ class RowOracle(Oracle):
 
     @kernel
     def _written(self) -> Vector:
-        self.predictor.write(self.direction if self.flat else self.predictor.row.written(), self.rounds.g)
+        if self.flat:
+            self.predictor.write(self.direction, self.rounds.g)
+        else:
+            self.predictor.write(self.predictor.row.entries(), self.rounds.g)
         return self.rounds.g
 
     @kernel

@@ -6,7 +6,7 @@ from ader_nb.games.turn import Hint
 from ader_nb.lanes import Real, Vector, counter, fma, kernel, state
 from ader_nb.lanes.core import LONG, Compiled, PerReplicate, cold, fetch, read_row, when_short
 from ader_nb.lanes.partial_sums import RUN, fold, run_at, run_like
-from ader_nb.lanes.rows import in_turn, row_in_turn, turns
+from ader_nb.lanes.rows import in_turn, row_in_turn, shared_row, turns
 
 
 @kernel
@@ -24,12 +24,12 @@ def _short_products(z: Vector, x: Vector, row: "Row") -> tuple[Real, Real]:
 @cold
 def _long_products(z: Vector, x: Vector, row: "Row") -> tuple[Real, Real]:
     whole = len(z) - len(z) % RUN
-    products, squares = run_like(0.0, z[0]), run_like(0.0, z[0])
+    products, squares = run_like(0.0, x[0]), run_like(0.0, z[0])
     for j in range(0, whole, RUN):
-        run = run_at(z, j, products)
-        products, squares = fma(run, run_at(x, j, products), products), fma(run, run, squares)
-        row.fetch((whole + j) // 2)
-    return _finish(z, x, whole, fold(products, z[0]), fold(squares, z[0]))
+        products = fma(run_at(z, j, products), run_at(x, j, products), products)
+        squares = fma(run_at(z, j, squares), run_at(z, j, squares), squares)
+        row.fetch(j, whole)
+    return _finish(z, x, whole, fold(products, x[0]), fold(squares, z[0]))
 
 
 @when_short(_short_products)
@@ -50,22 +50,51 @@ class Row(Compiled):
         return self.z
 
     @kernel
-    def fetch(self, column: int) -> None:
-        """Ask the memory for an entry of the next row."""
+    def entries(self) -> Vector:
+        """Return the row, wherever it lies, to be read."""
+        return self.written()
+
+    @kernel
+    def fetch(self, column: int, columns: int) -> None:
+        """Ask the memory for a piece of a coming row, while the arithmetic is at one of so many columns."""
 
     @kernel
     def products(self, x: Vector) -> tuple[Real, Real]:
         """Return ⟨z, x⟩ and |z|² in one pass. A dense row sums them as `dot` would."""
-        return _products(self.z, x, self)
+        return _products(self.entries(), x, self)
 
     @kernel
     def subtract(self, step: Real, slope: Real, x: Vector) -> None:
         """Subtract step times the gradient slope·z from x."""
-        x -= step * (slope * self.z)
+        x -= step * (slope * self.entries())
+
+
+class SharedTable(Row):
+    """C-ordered features of shape (1, T, d). All lanes play the same row, which is read where it lies."""
+
+    def __init__(self, z: Vector, features: Vector) -> None:
+        self.z, self.table, self.number, self.coming = z, PerReplicate(features), counter(), counter()
+
+    @kernel
+    def read(self, row: int, coming: int) -> None:
+        self.number, self.coming = row, coming
+
+    @kernel
+    def fetch(self, column: int, columns: int) -> None:
+        fetch(self.table, self.coming, column)
+
+    @kernel
+    def entries(self) -> Vector:
+        return shared_row(self.table, self.number, self.z)
+
+    @kernel
+    def written(self) -> Vector:
+        self.z[:] = self.entries()
+        return self.z
 
 
 class DenseTable(Row):
-    """Features of shape (replicates, T, d), of which `read` puts a row into z. The replicates may play `apart`.
+    """Features of shape (replicates, T, d), of which `read` puts each lane's row into z. They may play `apart`.
 
     A long row's successor is fetched bit by bit while the arithmetic runs: half in `read`, and half in `products`.
     """
@@ -75,8 +104,8 @@ class DenseTable(Row):
         self.coming: Real = state() if apart else counter()
 
     @kernel
-    def fetch(self, column: int) -> None:
-        fetch(self.table, self.coming, column)
+    def fetch(self, column: int, columns: int) -> None:
+        fetch(self.table, self.coming, (columns + column) // 2)
 
     @kernel
     def read(self, row: Real, coming: Real) -> None:

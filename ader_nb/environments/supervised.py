@@ -87,7 +87,7 @@ class Supervised(Environment):
     @kernel
     def gradient(self, x: Vector) -> Vector:
         self._predictor.differentiate(self.y, self._weight, self._predictor.look(x))
-        self._predictor.write(self._row.written(), self.g)
+        self._predictor.write(self._row.entries(), self.g)
         return self.g
 
     @kernel

@@ -5,7 +5,8 @@ from typing import Any
 
 from numba import types
 
-from ader_nb.compiler.arrays import Vector, View, advance
+from ader_nb.compiler.arrays import POINTER, Vector, View, advance
+from ader_nb.compiler.declarations import PerReplicate
 from ader_nb.compiler.internals import cgutils
 from ader_nb.compiler.kernels import Kernel, call_rule
 from ader_nb.compiler.primitives import primitive
@@ -44,6 +45,20 @@ def _section(x: View, k: Any, length: Any) -> Any:
         return cgutils.make_anonymous_struct(builder, [first, size])
 
     return x(x, types.int64, types.int64), emit
+
+
+def shared_row(table: PerReplicate, row: int, like: Vector) -> Vector:
+    """A row, as long as `like`, of a C-ordered table that serves every replicate. Nothing is copied."""
+    return table.array[0, row, : len(like)]
+
+
+@primitive(shared_row)
+def _shared_row(table: Any, row: Any, like: View) -> Any:
+    def emit(context: Any, builder: Any, words: Any, number: Any, view: Any) -> Any:
+        first = builder.add(builder.extract_value(words, 1), builder.mul(number, builder.extract_value(words, 3)))
+        return builder.insert_value(view, builder.inttoptr(first, POINTER), 0)
+
+    return View(types.float64, 1, 8, True, like.short)(table, types.int64, like), emit
 
 
 def turns(row: float) -> int:

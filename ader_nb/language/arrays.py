@@ -230,7 +230,7 @@ def constant_array(array: Any) -> Array:
 
 def constant_kind(array: Any) -> tuple[str, str]:
     """The `dtype` and the `storage` of one of NumPy's arrays."""
-    if array.dtype.kind not in "bif" or (array.dtype.kind == "i" and array.itemsize < 4):
+    if array.dtype.name not in ("bool", "int32", "int64", "float64"):
         raise Unsupported(f"it reads an array of {array.dtype}")
     return {"f": ("float", "float"), "b": ("bool", "int")}.get(array.dtype.kind, ("int", "int"))
 

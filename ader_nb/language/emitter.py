@@ -52,7 +52,7 @@ class Unreachable(Exception):
 
 @dataclasses.dataclass
 class Inferred:
-    """What passes over some methods have found out. It only grows, and passes are repeated until it stops.
+    """What passes over some methods have found out. Passes are repeated until one adds nothing.
 
     Memory is known by *tokens*: one for each attribute, each argument and each place that makes an array.
     """
@@ -60,15 +60,24 @@ class Inferred:
     #: What each attribute that is assigned can hold, and each variable at the head of each loop.
     kinds: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
     #: For some tokens, all those whose memory they may share.
-    shared: dict[Hashable, frozenset[Hashable]] = dataclasses.field(default_factory=dict)
+    shared: dict[Any, frozenset[Hashable]] = dataclasses.field(default_factory=dict)
     #: What is assigned as a whole, what is written in place, and the arguments that are kept in attributes.
-    assigned: set[Hashable] = dataclasses.field(default_factory=set)
-    written: set[Hashable] = dataclasses.field(default_factory=set)
+    assigned: set[Any] = dataclasses.field(default_factory=set)
+    written: set[Any] = dataclasses.field(default_factory=set)
     kept: set[Hashable] = dataclasses.field(default_factory=set)
     #: What is copied where NumPy would share it. That can be told only if it is also written in place.
     copied: dict[Hashable, Site] = dataclasses.field(default_factory=dict)
     #: Whether this pass has found something that changes the code.
     stale: bool = False
+
+    @property
+    def changing(self) -> set[Any]:
+        """The attributes that are known to change."""
+        return {token for token in (*self.assigned, *self.written, *self.shared) if token.sort == "state"}
+
+    def forget_loops(self) -> None:
+        """Keep only the `kinds` of attributes. A loop is known by its place, which is a plain tuple."""
+        self.kinds = {key: held for key, held in self.kinds.items() if type(key) is not tuple}
 
     def note(self, found: set[Hashable], token: Hashable) -> None:
         self.stale |= token not in found

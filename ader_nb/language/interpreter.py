@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ader_nb.compiler.attributes import STATE, attributes, foreign_state, held, seen_by_library, walk
-from ader_nb.compiler.calls import FAULT, LENGTH, Convention, Fault, convention
+from ader_nb.compiler.calls import FAULT, Convention, Fault, convention
 from ader_nb.compiler.declarations import Compiled, Counter, StateArray, bases
 from ader_nb.compiler.errors import PartError
 from ader_nb.compiler.kernels import Kernel
 from ader_nb.compiler.launch import Code
+from ader_nb.language.bindings import renew_jitted
 from ader_nb.language.copies import Frozen
 from ader_nb.language.joins import UNSET
 from ader_nb.language.tables import UsersLayout
@@ -42,13 +43,14 @@ class Interpreter:
         self.fault, self.view = _at(self.address + 8 * FAULT, 1).view(np.int64).data, functools.lru_cache(256)(_at)
         #: What a method has raised, on its way through compiled code.
         self.failure: BaseException | None = None
+        renew_jitted(thing for (thing,) in layout.users)
         self.players = {id(thing): _Player(self, thing) for (thing,) in layout.users if id(thing) in layout.marks}
         self._proxies: dict[int, Any] = {key: player.live for key, player in self.players.items()}
         self._tables = {id(player.live): layout.table_of(player.thing) for player in self.players.values()}
 
     def seen(self, value: Any) -> Any:
         """One of the game's values as a user's code sees it."""
-        if isinstance(value, Compiled) and (table := self.layout.table_of(value)) is not None:
+        if isinstance(value, Compiled) and (table := self.layout.table_of(value)):
             if id(value) not in self._proxies:
                 self._proxies[id(value)] = proxy = _Proxy(self, value)
                 self._tables[id(proxy)] = table
@@ -66,11 +68,11 @@ class Interpreter:
 
     def caller(self, thing: Compiled, method: str | Kernel, model: Any) -> Callable[..., Any]:
         """A function that calls one of the library's methods."""
-        called, table, signature = convention(model), self.layout.table_of(thing), inspect.signature(model)
+        called, own, signature = convention(model), self.layout.table_of(thing), inspect.signature(model)
         frame = np.zeros(2 * len(called.takes + called.gives) + 1, np.int64)
-        words, floats, address, length = frame.data, frame.view(float).data, frame.ctypes.data, int(table[LENGTH])
+        words, floats, address, length = frame.data, frame.view(float).data, frame.ctypes.data, thing._vector_length()
         spares = [np.zeros(max(length, 0)) for _ in called.takes]
-        places, own, count = [spare.ctypes.data for spare in spares], table.ctypes.data, len(called.takes)
+        places, count = [spare.ctypes.data for spare in spares], len(called.takes)
         find, players = functools.cache(functools.partial(self._find, own, method)), self.players
         label, outputs = f"{model.__name__}", [k for k in range(count) if called.writes[k]]
 
@@ -89,7 +91,7 @@ class Interpreter:
                     args = (*args[:k], args[k].current() if type(args[k]) is _Loss else args[k], *args[k + 1 :])
                     if id(args[k]) not in self._tables:
                         raise TypeError(f"{label} takes the round's loss or another part of the game, not {args[k]!r}")
-                    words[2 * k] = other = self._tables[id(args[k])].ctypes.data
+                    words[2 * k] = other = self._tables[id(args[k])]
                     open_ += [player for player in players.values() if player.live is args[k]]
                 else:
                     (floats if kind == "real" else words)[2 * k] = args[k]

@@ -74,6 +74,8 @@ def kind_of_number(x: Any) -> Kind:
         return x.kind
     if not isinstance(x, PLAIN):
         raise Unsupported(f"a number is needed, and this is {'None' if x is None else 'something else'}")
+    if isinstance(x, np.floating) and not isinstance(x, float):
+        raise Unsupported(f"it reads a {x.dtype}")
     dtype = "bool" if isinstance(x, bool | np.bool_) else "int" if isinstance(x, int | np.integer) else "float"
     return Kind("number" if dtype == "int" and abs(int(x)) >= 2**63 else dtype, False, not isinstance(x, np.generic))
 

@@ -88,7 +88,7 @@ class UsersProgram(Program):
         """Let the users' methods run as they were translated."""
         self.interpreter, unit = None, self.layout.unit
         for root, k in self.layout.roots.values():
-            for name in methods_of(root.cls) if (table := self.layout.table_of(*root.columns[k])) is not None else ():
+            for name in methods_of(root.cls) if (table := self.layout.table_of(*root.columns[k])) else ():
                 assert unit is not None
                 self._list(table, key_of(name), unit.code[root.number, name].address, unit.datum.ctypes.data)
 
@@ -103,11 +103,11 @@ class UsersProgram(Program):
                 self._list(self.layout.table_of(player.thing), key_of(name), _trampoline().address, datum)
         return self.interpreter
 
-    def _list(self, table: Any, key: int, address: int, datum: int) -> None:
+    def _list(self, table: int, key: int, address: int, datum: int) -> None:
         """Put a method first in a table's list. The old list stays, since another thread may be reading it."""
-        lists = self._lists.setdefault(table.ctypes.data, [np.zeros((1, 3), np.int64)])
+        lists = self._lists.setdefault(table, [np.zeros((1, 3), np.int64)])
         lists.append(np.vstack([[key, address, datum], lists[-1][lists[-1][:, 0] != key]], dtype=np.int64))
-        table[METHODS] = lists[-1].ctypes.data
+        self.layout.tables[table][2][METHODS] = lists[-1].ctypes.data
 
     def _library_code(self, table: int, method: str | Kernel, other: int) -> Code:
         began, layout = time.perf_counter(), self.layout
@@ -125,7 +125,7 @@ class UsersProgram(Program):
                 address, datum = (
                     own[0][1:] if own and other else (self._library_code(table, CALLED[key], other).address, 0)
                 )
-                self._list(self.layout.tables[table][2], key + other, address, datum)
+                self._list(table, key + other, address, datum)
         except BaseException as error:
             self._failure = error
             return 0

@@ -14,6 +14,7 @@ from ader_nb.language.attributes import AWAY, NUMBER, WHICH, changes, first_sort
 from ader_nb.language.emitter import Unsupported
 from ader_nb.language.joins import ArraySort, Same
 from ader_nb.language.units import Unit, translated
+from ader_nb.limits import declare, declaring
 
 
 class UsersLayout(Layout):
@@ -28,7 +29,8 @@ class UsersLayout(Layout):
             if self.unit.error:
                 raise self.unit.error.again()
             self.roots = {_key(column): (root, k) for root in anatomy.roots for k, column in enumerate(root.columns)}
-        super().__init__(root, width)
+        with declaring(type(users[0][0]).__name__ if users else "the game", width):
+            super().__init__(root, width)
 
     def _lay_out(self, root: Compiled) -> None:
         #: For each of the users' objects, a slot that is 0 at the start and after a restart.
@@ -40,14 +42,14 @@ class UsersLayout(Layout):
         self._unlinked: list[tuple[Any, Sequence[Compiled]]] = []
         super()._lay_out(root)
         for table, things in self._unlinked:
-            table[0] = self.table_of(*things).ctypes.data
+            table[0] = self.table_of(*things)
 
-    def table_of(self, *things: Compiled) -> Any:
-        """The library's table of an object, or None."""
-        return self._objects.get(_key(things), (None, None))[1]
+    def table_of(self, *things: Compiled) -> int:
+        """The address of the library's table of an object, or 0."""
+        return self._objects.get(_key(things), (None, 0))[1]
 
     def _own_table(self, things: Sequence[Any]) -> int:
-        self.marks[id(things[0])] = self._reserve([FROM_TABLE], np.zeros(1))
+        self.marks[id(things[0])] = self._pad(1)
         for column in zip(*map(held, things), strict=True):
             self._reach(column)
         for name, value in attributes(things[0]).items():
@@ -114,6 +116,7 @@ class UsersLayout(Layout):
     def _home(self, things: Sequence[Any], name: Hashable) -> int:
         if (key := (id(things[0]), name)) not in self._homes:
             values = distinct([value_of(thing, name) for thing in things])
+            declare(np.size(values[0]))
             self._homes[key] = self._slot(
                 values if isinstance(values[0], STATE) else [np.array(v, float) for v in values]
             )

@@ -76,7 +76,7 @@ def translated(users: Sequence[Sequence[Compiled]], width: int) -> tuple[Anatomy
 def _translate(anatomy: Anatomy, width: int) -> Unit:
     now.context, now.inferred, now.constants = target_context(), Inferred(), {}
     for _ in range(_MOST_PASSES):
-        now.inferred.stale, now.inferred.copied = False, {}
+        now.inferred.stale, now.inferred.copied, changing = False, {}, now.inferred.changing
         now.branch, now.faults, now.facts, texts, error = None, {}, [], {}, None
         for root in anatomy.roots:
             for name, model in methods_of(root.cls).items():
@@ -87,6 +87,8 @@ def _translate(anatomy: Anatomy, width: int) -> Unit:
                     error = error or found
         if not now.inferred.stale:
             break
+        if now.inferred.changing != changing:  # This pass took some of them for constants, and so did its loops.
+            now.inferred.forget_loops()
     else:
         error = Unsupported("a variable takes ever more kinds of values")
     for token, site in now.inferred.copied.items():
@@ -97,7 +99,7 @@ def _translate(anatomy: Anatomy, width: int) -> Unit:
     texts = {} if error else {key: str(module) for key, module in texts.items()}
     constants = [kept for _, kept, _ in now.constants.values()]
     # A unit outlives its game, so it keeps nothing that leads to the parts and their data.
-    now.inferred.kinds = {key: held for key, held in now.inferred.kinds.items() if isinstance(key, Token)}
+    now.inferred.forget_loops()
     now.variables, faults = {}, {key: each.again() for key, each in now.faults.items()}
     return Unit(
         texts,

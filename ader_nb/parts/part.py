@@ -63,8 +63,8 @@ def _build_users(cls: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> A
         signature.bind(*args, **keywords)
     except TypeError as error:
         bare = [name for name in keywords if name not in signature.parameters and hasattr(cls, name)]
-        mend = f" A class attribute is an argument only if annotated, as in `{bare[0]}: float = 1.0`." if bare else ""
-        raise TypeError(f"{cls.__name__}({', '.join(signature.parameters)}): {error}.{mend}") from None
+        advice = f" A class attribute is an argument only if annotated, as in `{bare[0]}: float = 1.0`." if bare else ""
+        raise TypeError(f"{cls.__name__}({', '.join(signature.parameters)}): {error}.{advice}") from None
     part = type.__call__(cls, *args, **keywords)
     if cls._writes_init:
         for name in cls.__dataclass_fields__:

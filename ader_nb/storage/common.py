@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ader_nb.version import FORMAT_VERSION, SUMMARY_FORMAT_VERSION, __version__
+from ader_nb.version import FORMAT_VERSION, STORE_FORMAT_VERSION, __version__
 
 PathLike = str | os.PathLike[str]
 
@@ -109,10 +109,10 @@ def check_format(path: Path, attributes: Mapping[Any, Any]) -> None:
     version = attributes.get("format_version")
     if "ader_nb_version" not in attributes or not isinstance(version, int | np.integer):
         raise ValueError(f"{path} is not a result of ader_nb: it lacks the attributes ader_nb_version, format_version")
-    if version > SUMMARY_FORMAT_VERSION:
+    if version > STORE_FORMAT_VERSION:
         raise ValueError(
             f"{path} has format_version {version}, from ader_nb {attributes['ader_nb_version']}, but this is ader_nb "
-            f"{__version__}, which reads up to format_version {SUMMARY_FORMAT_VERSION}: upgrade ader_nb"
+            f"{__version__}, which reads up to format_version {STORE_FORMAT_VERSION}: upgrade ader_nb"
         )
 
 

@@ -17,12 +17,12 @@ def naming_the_culprit(dataset: xr.Dataset, suffix: str, rehearse: Callable[[xr.
     except (OSError, NotImplementedError):  # These say what is wrong.
         raise
     except Exception as error:
-        for name, mend, piece in _pieces(dataset):
+        for name, advice, piece in _pieces(dataset):
             try:
                 with warnings.catch_warnings(action="ignore"):
                     rehearse(plain(piece))
             except Exception:
-                raise TypeError(f"{name}, which a {suffix} result cannot hold: {mend}") from error
+                raise TypeError(f"{name}, which a {suffix} result cannot hold: {advice}") from error
         raise
 
 
@@ -36,6 +36,6 @@ def _pieces(dataset: xr.Dataset) -> Iterator[tuple[str, str, xr.Dataset]]:
         # Plain numbers are never the trouble, and they may be large or lazy.
         if variable.dtype.kind not in "biuf" and variable.chunks is None:
             kind = "coordinate" if name in dataset.coords else "variable"
-            mend = f"make it numbers or strings, as with result[{name!r}] = result[{name!r}].astype(str)"
+            advice = f"make it numbers or strings, as with result[{name!r}] = result[{name!r}].astype(str)"
             piece = xr.Dataset({"variable": (variable.dims, variable.data)})
-            yield f"the {kind} {name!r} has values of type {variable.dtype}", mend, piece
+            yield f"the {kind} {name!r} has values of type {variable.dtype}", advice, piece

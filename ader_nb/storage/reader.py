@@ -24,6 +24,11 @@ def new_token() -> str:
     return secrets.token_hex(8)
 
 
+def chunk_name(array: Any, index: tuple[Any, ...]) -> str:
+    """The file of a chunk within a Zarr array's folder. Stores before format 3 have a folder for each axis."""
+    return str(array.metadata.chunk_key_encoding.encode_chunk_key(index))
+
+
 @dataclasses.dataclass(frozen=True)
 class Reader:
     """The leading `shape` of the `array` that is stored in the folder `path`, in files of `file_shape`."""
@@ -78,9 +83,10 @@ class Reader:
     def _decode(self, index: tuple[int, ...]) -> Any:
         import numcodecs
 
-        file = self.path.joinpath("c", *map(str, index))
+        is_saved = isinstance(self.array, xr.Variable)
+        file = self.path / ("/".join(map(str, ("c", *index))) if is_saved else chunk_name(self.array, index))
         try:
-            if isinstance(self.array, xr.Variable):
+            if is_saved:
                 # What `save` wrote may be of any type, which xarray has encoded.
                 region = tuple(slice(k * step, (k + 1) * step) for k, step in zip(index, self.file_shape, strict=True))
                 values = self.array[region].to_numpy()

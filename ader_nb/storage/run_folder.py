@@ -13,7 +13,7 @@ from ader_nb.storage import folders
 from ader_nb.storage.blueprint import Blueprint, Variable
 from ader_nb.storage.common import check_parent, failed_write, flush, flush_folder, plain, scratch_beside
 from ader_nb.storage.reader import OWN_GROUP, new_token
-from ader_nb.version import DIGEST_MARK, RANDOM_VERSION
+from ader_nb.version import DIGEST_MARK, FORMAT_VERSION, RANDOM_VERSION, STORE_FORMAT_VERSION
 
 _KINDS = {"run": "every replicate", "summary": 'a summary, from keep="summary"'}
 
@@ -81,7 +81,8 @@ def stored_blueprint(path: Path, manifest: dict[str, Any]) -> Blueprint:
         for name, each in manifest["variables"].items()
     }
     coordinates = {name: each.variable for name, each in labels.coords.items()}
-    return Blueprint(tuple(manifest["grid"]), range(*manifest["replicates"]), variables, coordinates, labels.attrs)
+    attributes = labels.attrs | {"format_version": FORMAT_VERSION}
+    return Blueprint(tuple(manifest["grid"]), range(*manifest["replicates"]), variables, coordinates, attributes)
 
 
 def difference(first: Any, second: Any, path: str = "") -> str | None:
@@ -138,7 +139,8 @@ def _create(path: Path, kind: str, blueprint: Blueprint, identity: Identity, lay
     """Lay the store out beside `path`, so that a crash leaves either all of it or none."""
     scratch = scratch_beside(path)
     try:
-        folders.write_arrays(xr.Dataset(coords=blueprint.coordinates, attrs=blueprint.attributes), scratch)
+        attributes = {**blueprint.attributes, "format_version": STORE_FORMAT_VERSION}
+        folders.write_arrays(xr.Dataset(coords=blueprint.coordinates, attrs=attributes), scratch)
         manifest = {
             "kind": kind,
             "token": new_token(),

@@ -22,7 +22,7 @@ from ader_nb.storage import run_folder as runs
 from ader_nb.storage.blueprint import Arrays, Blueprint, Chunk
 from ader_nb.storage.common import flush, flush_folder
 from ader_nb.storage.journal import Entry, Journal
-from ader_nb.storage.reader import OWN_GROUP, Reader
+from ader_nb.storage.reader import OWN_GROUP, Reader, chunk_name
 
 _WRITERS = 8
 # The small chunks of a sweep's points share their wait for the disk, for at most this long.
@@ -43,7 +43,7 @@ class Store:
         self._journal = Journal(path / OWN_GROUP / "journal")
         self._pending: list[Entry] = []
         self._unflushed: set[Path] = set()
-        self._committed, self._known = 0.0, {path}
+        self._committed = 0.0
         folders.check_files(path, self._manifest["files"])
         try:
             names = [name for name, dims in self._dims.items() if "replicate" in dims]
@@ -53,9 +53,9 @@ class Store:
 
     def _files(self, point: int, number: int) -> Iterator[Path]:
         index = np.unravel_index(point, self._grid) if self._grid else ()
-        for name in self._arrays:
+        for name, array in self._arrays.items():
             own = [number if dim == "replicate" else 0 for dim in self._dims[name][len(index) :]]
-            yield self.path.joinpath(name, "c", *map(str, (*index, *own)))
+            yield self.path.joinpath(name, chunk_name(array, (*index, *own)))
 
     def _held(self, point: int, number: int) -> int:
         """How many replicates of a chunk are safely stored."""
@@ -110,14 +110,7 @@ class Store:
             else:  # Side by side, so that one variable is compressed while another waits for the disk.
                 with ThreadPoolExecutor(_WRITERS) as pool:
                     list(pool.map(functools.partial(_put, flushes=True), *jobs[1:]))
-        for file in files:
-            self._unflushed.add(file)
-            # The folders above the nearest that is known to be on the disk have not changed.
-            for folder in file.parents:
-                self._unflushed.add(folder)
-                if folder in self._known:
-                    break
-                self._known.add(folder)
+        self._unflushed.update(files)
         totals = {name: values.tolist() for name, values in arrays.items() if name not in self._arrays}
         self._pending.append(Entry(*key, len(chunk.replicates), totals, trouble))
         if len(self._pending) >= math.prod(self._grid) or time.monotonic() > self._committed + _COMMIT_SECONDS:
@@ -125,8 +118,10 @@ class Store:
 
     def commit(self) -> None:
         """See what has been written onto the disk, and then mark it as done."""
-        entries, paths, self._pending, self._unflushed = self._pending, list(self._unflushed), [], set()
+        entries, files, self._pending, self._unflushed = self._pending, self._unflushed, [], set()
         if entries:
+            above = {each for folder in {file.parent for file in files} for each in (folder, *folder.parents)}
+            paths = [*files, *above.difference(self.path.parents)]
             with runs.keeping(self.path), ThreadPoolExecutor(_WRITERS) as pool:
                 list(pool.map(_flush, (paths[k::_WRITERS] for k in range(_WRITERS))))
                 self._journal.add(entries)
@@ -186,16 +181,12 @@ def _put(file: Path, array: Any, values: Any, flushes: bool = False) -> None:
 
     shape = array.chunks[len(array.chunks) - values.ndim :]
     if values.shape != shape:
-        values = np.pad(
-            values,
-            [(0, full - own) for full, own in zip(shape, values.shape, strict=True)],
-            constant_values=array.fill_value,
-        )
-    data = numcodecs.Blosc("lz4", 1, numcodecs.Blosc.SHUFFLE).encode(
-        np.ascontiguousarray(values, array.dtype.newbyteorder("<"))
-    )
+        own, values = values, np.full(shape, array.fill_value, array.dtype)
+        values[tuple(map(slice, own.shape))] = own
+    values = np.ascontiguousarray(values, array.dtype.newbyteorder("<"))
+    data = numcodecs.Blosc("lz4", 1, numcodecs.Blosc.SHUFFLE).encode(values)
     file.parent.mkdir(parents=True, exist_ok=True)
-    (scratch := file.with_suffix(".partial")).write_bytes(numcodecs.CRC32C().encode(data))
+    (scratch := file.with_name(f"{file.name}.partial")).write_bytes(numcodecs.CRC32C().encode(data))
     if flushes:
         flush(scratch)
     scratch.replace(file)
@@ -249,6 +240,7 @@ def _lay_out(blueprint: Blueprint, chunk_size: int, path: Path, manifest: dict[s
                 dtype=np.dtype(variable.dtype),
                 fill_value=np.nan if variable.dtype is np.float64 else -1,
                 compressors=folders.codecs(),
+                chunk_key_encoding={"name": "default", "separator": "."},  # A folder costs more than a small file.
                 dimension_names=variable.dims,
                 attributes={"long_name": variable.long_name},
             )

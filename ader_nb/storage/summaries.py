@@ -22,7 +22,6 @@ from ader_nb.storage import run_folder as runs
 from ader_nb.storage.blueprint import Arrays, Blueprint
 from ader_nb.storage.common import publish
 from ader_nb.storage.reader import OWN_GROUP
-from ader_nb.version import FORMAT_VERSION, SUMMARY_FORMAT_VERSION
 
 #: For each kind of trouble, the first replicate and the point of the earliest chunk that had it, and its message.
 Trouble = dict[str, tuple[int, int, str]]
@@ -41,10 +40,14 @@ class Gathered:
         self.signature: str | None = None
         self.witness: dict[tuple[int, int, int], Any] = {}
 
+    @property
+    def nodes(self) -> dict[tuple[int, int, int], Any]:
+        """Those of all the tallies, by (point, first, size)."""
+        return {(point, *key): node for point, tally in enumerate(self.tallies) for key, node in tally.nodes.items()}
+
     def save(self, path: Path) -> None:
         """Replace a store's file in one step."""
-        nodes = {(point, *key): node for point, tally in enumerate(self.tallies) for key, node in tally.nodes.items()}
-        span = self.blueprint.replicates
+        nodes, span = self.nodes, self.blueprint.replicates
         notes = {
             "replicates": [span.start, span.stop],
             **self.blueprint.description,
@@ -53,12 +56,8 @@ class Gathered:
             "tails": self.blueprint.tails,
         }
         tails = {f"tails {k}": each.tails for k, each in enumerate(self.tallies) if each.tails is not None}
-        arrays: dict[str, Any] = tails | {
-            "keys": list(nodes),
-            "nodes": list(nodes.values()),
-            "notes": json.dumps(notes),
-        }
-        arrays |= {"witness keys": list(self.witness), "witness": list(self.witness.values())}
+        arrays: dict[str, Any] = {"keys": list(nodes), "nodes": list(nodes.values()), "notes": json.dumps(notes)}
+        arrays |= tails | {"witness keys": list(self.witness), "witness": list(self.witness.values())}
         scratch = _file(path).with_suffix(".partial")
         with runs.keeping(path):
             with scratch.open("wb") as stream:
@@ -78,7 +77,7 @@ class Gathered:
             raise ValueError(f"{path} is damaged: {OWN_GROUP}/{_file(path).name} cannot be read ({error})") from error
         stored = runs.stored_blueprint(path, manifest | {"replicates": notes["replicates"]})
         latest = {name: notes.get(name, text) for name, text in stored.description.items()}
-        attributes = {**stored.attributes, "format_version": FORMAT_VERSION, **latest}
+        attributes = {**stored.attributes, **latest}
         gathered = cls(dataclasses.replace(stored, attributes=attributes, tails=tuple(notes.get("tails", ()))))
         gathered.signature = manifest.get("signature")
         gathered.witness = dict(
@@ -105,10 +104,7 @@ def writing(path: Path, blueprint: Blueprint, identity: runs.Identity) -> Iterat
         folders.write_manifest(scratch, manifest)
         Gathered(blueprint).save(scratch)
 
-    stamped = dataclasses.replace(
-        blueprint, attributes={**blueprint.attributes, "format_version": SUMMARY_FORMAT_VERSION}
-    )
-    runs.prepare(path, "summary", stamped, identity, lay_out)
+    runs.prepare(path, "summary", blueprint, identity, lay_out)
     gathered = Gathered.read(path)
     if gathered.blueprint.replicates.stop > blueprint.replicates.stop or (_done(gathered) == _wanted(blueprint)).all():
         yield gathered  # It will only be read, so it needs no lock and may be read-only.

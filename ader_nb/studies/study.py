@@ -19,6 +19,7 @@ from ader_nb.engine.match import Match
 from ader_nb.engine.measures import MEASURES
 from ader_nb.environments.environment import Environment
 from ader_nb.environments.replay import Replay
+from ader_nb.language.bindings import Binding, bindings, restored
 from ader_nb.language.emitter import Unsupported
 from ader_nb.language.program import MODES, Mode, choose_mode
 from ader_nb.learners.learner import Learner
@@ -31,7 +32,6 @@ from ader_nb.solvers.path.paths import check_path_size
 from ader_nb.solvers.sources import check_orders
 from ader_nb.storage.run_folder import difference
 from ader_nb.studies.identity.description import NotStored, describe, rebuild
-from ader_nb.studies.identity.moment import Binding, bindings, restored
 from ader_nb.studies.identity.setups import made_by_setup, setup_difference
 from ader_nb.studies.measures.redrawn import formula_of, kind_of_losses
 from ader_nb.studies.planning.schema import Schema

@@ -9,6 +9,7 @@ import scipy.special
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ader_nb as an
+from ader_nb import limits
 from tests.language.harness import BALL, DATA, FEATURES, assert_as_numpy, by_numpy, learner, play
 
 
@@ -73,6 +74,18 @@ def test_only_the_replicates_that_compiled_code_cannot_finish_go_to_python():
     assert len(np.unique(by_numpy(source)[1][:, -1, 0])) == 2
     with pytest.raises(TypeError, match="changes its length"):
         play(source, "scalar")
+
+
+@pytest.mark.parametrize("value", ["np.ones(2, np.float32)", "np.float32(1)"])
+def test_single_precision_rounds_as_in_numpy(value):
+    with pytest.warns(RuntimeWarning, match="float32"):
+        assert_as_numpy(learner(f"self.v = {value}", "self.v = self.v / 3\nself.out[0] = self.v.sum()"), "auto")
+
+
+def test_plain_state_that_would_not_fit_in_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "usable_memory", lambda: 2e7)
+    with pytest.raises(ValueError, match="the state of Mine, at least 1,000,0"):
+        play(learner("self.big = np.zeros(10**6)", "self.big[t] = g[0]"))
 
 
 def test_pythons_own_floats_raise_as_in_python():

@@ -13,7 +13,7 @@ import xarray as xr
 
 import ader_nb as an
 from ader_nb.games.constants import constants_from_json, constants_to_json
-from ader_nb.version import SUMMARY_FORMAT_VERSION
+from ader_nb.version import STORE_FORMAT_VERSION
 from tests.storage.common import assert_same, build, contents, python, run
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -118,7 +118,7 @@ def test_writes_that_the_system_refuses(result, tmp_path):
 
 @both_formats
 def test_a_newer_format_is_refused_by_name(result, suffix, tmp_path):
-    newer = SUMMARY_FORMAT_VERSION + 1  # Results and summaries share one numbering.
+    newer = STORE_FORMAT_VERSION + 1  # Results and summaries share one numbering.
     an.save(result.assign_attrs(format_version=newer, ader_nb_version="9.1"), tmp_path / f"new{suffix}")
     with pytest.raises(ValueError, match=rf"format_version {newer}, from ader_nb 9\.1.*upgrade"):
         an.load(tmp_path / f"new{suffix}")
@@ -205,7 +205,7 @@ def fixture_study(**changes):
     return an.simulate(an.OGD(0.25), game, **{"replicates": 3, "checkpoints": 2, "seed": 2**100} | changes)
 
 
-@pytest.mark.parametrize("name", ["format-1.nc", "format-1-saved.zarr", "format-1-store.zarr"])
+@pytest.mark.parametrize("name", ["format-1.nc", "format-1-saved.zarr", "format-1-store.zarr", "format-3-store.zarr"])
 def test_files_of_earlier_versions_open(name):
     old = an.load(FIXTURES / name)
     # OGD plays 0, -1/4, -1/2 and -1/4, and the comparator loses -1, -1, 1 and -1.
@@ -216,8 +216,9 @@ def test_files_of_earlier_versions_open(name):
     assert json.loads(old.attrs["study"])["learners"] == {"OGD": {"part": "OGD", "step": 0.25}}
 
 
-def test_a_store_of_an_earlier_version_is_extended(tmp_path):
-    store = shutil.copytree(FIXTURES / "format-1-store.zarr", tmp_path / "run.zarr")
+@pytest.mark.parametrize("version", [1, 3])
+def test_a_store_of_each_format_is_extended(version, tmp_path):
+    store = shutil.copytree(FIXTURES / f"format-{version}-store.zarr", tmp_path / "run.zarr")
     xr.testing.assert_equal(fixture_study(replicates=5, store=store), fixture_study(replicates=5))
 
 
@@ -232,7 +233,7 @@ def test_a_store_of_an_earlier_version_is_extended(tmp_path):
     ],
     ids=["intervals", "time zone", "periods", "mixed"],
 )
-def test_a_coordinate_that_a_format_cannot_hold_is_named_with_its_mend(labels, suffix, tmp_path):
+def test_a_coordinate_that_a_format_cannot_hold_is_named_with_its_remedy(labels, suffix, tmp_path):
     made = xr.Dataset({"regret": ("k", [1.0, 2.0])}, {"k": labels})
     with pytest.raises(TypeError, match=r"the coordinate 'k' has values of type .* as with (.*)") as caught:
         an.save(made, tmp_path / f"a{suffix}")

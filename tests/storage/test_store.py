@@ -38,7 +38,7 @@ def test_a_store_holds_the_result_and_is_not_computed_twice(store, computed):
     assert_same(run(record=["weights"], store=str(store)), expected)
     assert_same(an.load(store), expected)
     assert len(computed) == 3
-    xr.testing.assert_identical(xr.open_zarr(store, consolidated=False), expected)
+    xr.testing.assert_identical(xr.open_zarr(store, consolidated=False), expected.assign_attrs(format_version=3))
     xr.testing.assert_allclose(an.summarize(lazy), an.summarize(expected))
 
 
@@ -177,7 +177,7 @@ def test_a_full_disk_loses_nothing_that_was_finished(store, computed, monkeypatc
     put = stores._put
 
     def filling(path, *arguments, **options):
-        if path == store / "regret/c/0/2/0":
+        if path == store / "regret/c.0.2.0":
             raise OSError(errno.ENOSPC, "full")
         return put(path, *arguments, **options)
 
@@ -194,10 +194,10 @@ def test_a_full_disk_loses_nothing_that_was_finished(store, computed, monkeypatc
 
 def test_a_lost_file_or_a_torn_mark_is_not_taken_as_done(store, computed):
     run(store=store, threads=1)
-    (store / "loss/c/0/0/0").unlink()
+    (store / "loss/c.0.0.0").unlink()
     marks = store / "ader_nb/journal"
     marks.write_bytes(marks.read_bytes()[:-9])
-    (store / "loss/c/0/2/0").write_bytes(b"torn")
+    (store / "loss/c.0.2.0").write_bytes(b"torn")
     with pytest.raises(ValueError, match="the first 0 of 40"):
         an.load(store, partial=True)
     computed.clear()
@@ -208,9 +208,9 @@ def test_a_lost_file_or_a_torn_mark_is_not_taken_as_done(store, computed):
 
 def test_a_damaged_or_removed_store_gives_no_numbers(store):
     lazy = run(store=store)
-    file = store / "regret/c/0/1/0"
+    file = store / "regret/c.0.1.0"
     file.write_bytes(file.read_bytes()[:-20] + bytes(20))
-    with pytest.raises(ValueError, match="regret/c/0/1/0 is damaged"):
+    with pytest.raises(ValueError, match=r"regret/c\.0\.1\.0 is damaged"):
         lazy.regret.compute()
     store.rename(store.with_name("moved.zarr"))
     with pytest.raises(FileNotFoundError, match="was removed"):
@@ -223,9 +223,9 @@ def test_a_lazy_result_notices_that_its_folder_changed(store, saved):
         an.save(run(**changes), store) if saved else run(store=store, **changes)
         return an.load(store)
 
-    lazy = write()
-    (store / "loss/c/0/0/0").unlink()
-    with pytest.raises(FileNotFoundError, match="loss/c/0/0/0 was removed"):
+    lazy, file = write(), "loss/c/0/0/0" if saved else "loss/c.0.0.0"
+    (store / file).unlink()
+    with pytest.raises(FileNotFoundError, match=f"{file} was removed"):
         an.summarize(lazy)
     xr.testing.assert_equal(lazy.regret.isel(replicate=slice(None, None, -3)), run().regret[:, ::-3])
     for changes in ({"seed": 7}, {"replicates": 3}):
@@ -282,14 +282,14 @@ def test_killed_at_several_moments_and_resumed(store, computed):
 
     kill(40, "regret/zarr.json")  # While the store is laid out.
     assert not store.exists()
-    kill(40, "regret/c/0/1/0")  # Between the variables of a chunk.
+    kill(40, "regret/c.0.1.0")  # Between the variables of a chunk.
     assert_same(run(store=store, threads=1), run())
     assert computed == [range(16, 32), range(32, 40)]
     assert not list(store.rglob("*.partial"))
 
     kill(70, "regret/zarr.json")  # With some arrays resized and others not.
     assert_same(an.load(store), run())
-    kill(70, "regret/c/0/2/0")  # While the short last chunk is replaced by a full one.
+    kill(70, "regret/c.0.2.0")  # While the short last chunk is replaced by a full one.
     xr.testing.assert_equal(an.load(store, partial=True), run())
     assert_same(run(store=store, replicates=70, threads=1), run(replicates=70))
     assert journal(store) == [(0, 0, 16), (0, 1, 16), (0, 2, 8), (0, 2, 16), (0, 3, 16), (0, 4, 6)]
@@ -316,7 +316,7 @@ def test_consolidated_metadata_follows_an_extension(store):
     with warnings.catch_warnings(action="ignore"):
         zarr.consolidate_metadata(store)
     run(store=store)
-    xr.testing.assert_identical(xr.open_zarr(store, consolidated=True), run())
+    xr.testing.assert_identical(xr.open_zarr(store, consolidated=True), run().assign_attrs(format_version=3))
 
 
 def test_the_librarys_own_folder_is_no_key_of_a_grid(store):

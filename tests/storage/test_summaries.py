@@ -14,7 +14,7 @@ from ader_nb.statistics.running import Tally
 from ader_nb.studies.grid import Grid
 from ader_nb.studies.planning import tasks
 from ader_nb.studies.planning.plan import Plan
-from ader_nb.studies.running import shipping as parcels
+from ader_nb.studies.running import shipping
 from ader_nb.studies.running.chunks import Work
 from tests.storage.common import assert_same, build, contents, python, run
 
@@ -143,10 +143,11 @@ def test_a_kill_during_a_write_loses_only_that_write(tmp_path, computed):
     assert computed == [range(16, 32), range(32, 40)]
 
 
-def test_a_store_of_format_2_opens_and_extends(tmp_path):
-    store = shutil.copytree(Path(__file__).parent / "fixtures/format-2-summary.zarr", tmp_path / "run.zarr")
-    xr.testing.assert_allclose(an.load(store), summary(replicates=5))
-    xr.testing.assert_allclose(summary(store=store), summary())
+@pytest.mark.parametrize(("version", "tails"), [(2, ()), (3, "regret")])
+def test_a_store_of_each_format_opens_and_extends(version, tails, tmp_path):
+    store = shutil.copytree(Path(__file__).parent / f"fixtures/format-{version}-summary.zarr", tmp_path / "run.zarr")
+    xr.testing.assert_allclose(an.load(store), summary(replicates=5, tails=tails))
+    xr.testing.assert_allclose(summary(store=store, tails=tails), summary(tails=tails))
 
 
 def test_trouble_names_a_replicate_also_when_resumed(tmp_path):
@@ -176,10 +177,10 @@ def test_bad_arguments(changes, words, computed):
 def test_data_go_to_a_worker_once_however_many_points_copy_them():
     data = np.random.default_rng(0).normal(size=(5000, 4))
     dated = pandas.DataFrame(data, pandas.date_range("2000", periods=5000))
-    assert parcels.pack(Plan([an.Study(an.OGD(), an.Replay(an.Ball(4), an.LinearLoss(), dated))], Grid({})).work)
+    assert shipping.pack(Plan([an.Study(an.OGD(), an.Replay(an.Ball(4), an.LinearLoss(), dated))], Grid({})).work)
     grid = Grid({"step": [0.1, 0.2, 0.3, 0.4]})
     studies = grid.studies(lambda step: an.Study(an.OGD(step), an.Replay(an.Ball(4), an.LinearLoss(), data)))
-    packed = parcels.pack(Plan(studies, grid).work)
+    packed = shipping.pack(Plan(studies, grid).work)
     assert data.nbytes < len(packed) < 1.1 * data.nbytes
-    opened = pickle.loads(pickle.dumps(parcels.Parcel(packed))).open().studies
+    opened = pickle.loads(pickle.dumps(shipping.PackedWork(packed))).open().studies
     assert opened == studies and len({id(study.environment.features) for study in opened}) == 1

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+import zarr
 from numpy.testing import assert_allclose
 
 import ader_nb as an
@@ -52,6 +53,29 @@ def test_each_point_of_a_sweep_plays_its_own_value(reads, sets, mode):
     assert_allclose(result.decision[:, 0], [-0.1, -0.2])
     assert_allclose(result.bound, [100.1, 100.2] if sets == "RATE" else 100)
     assert eval(sets, notebook) == 0.2
+
+
+def test_python_mode_follows_the_globals_of_jitted_helpers():
+    helpers = "import numba\n@numba.njit\ndef inner(): return RATE\n@numba.njit\ndef outer(): return inner()\n"
+    notebook = Notebook(helpers + SOURCE.format("outer()"))
+    assert notebook["outer"]() == 0
+
+    def build(rate):
+        return an.Study(notebook.run(f"RATE = {rate}")["Mine"](), GAME, horizon=2, replicates=3, record="decision")
+
+    assert_allclose(an.sweep(build, {"rate": [0.1, 0.2]}, mode="python").decision[:, 0, 0, 0], [-0.1, -0.2])
+
+
+@pytest.mark.parametrize("loss", [an.LogisticLoss(), an.HingeLoss()], ids=repr)
+def test_a_false_certificate_in_any_replicate_of_an_early_store_is_found(tmp_path, loss):
+    store, data = tmp_path / "s.zarr", an.Replay(an.Ball(1), loss, np.arange(24.0).reshape(12, 2, 1) / 9, [1, -1])
+    first = an.simulate(an.OGD(0.1), data, path_budgets=1, store=store).load()
+    _, manifest = folders.read_metadata(store)
+    folders.write_manifest(store, manifest | {"signature": None})
+    xr.testing.assert_equal(an.simulate(an.OGD(0.1), data, path_budgets=1, store=store).load(), first)
+    zarr.open_array(store / "worst_regret")[0, 11] -= 0.1
+    with pytest.raises(ValueError, match="played again, its `worst_regret`"):
+        an.simulate(an.OGD(0.1), data, path_budgets=1, store=store)
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ import numpy as np
 from ader_nb.engine.jobs import Job
 from ader_nb.engine.match import Match
 from ader_nb.engine.runner import Runner
+from ader_nb.language.bindings import Binding, restored
 from ader_nb.statistics.running import Tally
 from ader_nb.storage.blueprint import Arrays, Chunk
-from ader_nb.studies.identity.moment import Binding, restored
 from ader_nb.studies.measures.played import Played, Side
 from ader_nb.studies.measures.regret import measure_regret
 from ader_nb.studies.measures.worst_regret import measure_worst_regret

@@ -8,14 +8,14 @@ from typing import Any
 
 from ader_nb.compiler.sources import SOURCE_DIGEST
 from ader_nb.engine.runner import Report, Runner
+from ader_nb.language.bindings import restored
 from ader_nb.storage.blueprint import Chunk
 from ader_nb.storage.common import require_extra
 from ader_nb.storage.run_folder import difference
-from ader_nb.studies.identity.moment import restored
 from ader_nb.studies.planning.plan import Plan
 from ader_nb.studies.planning.tasks import Task, tasks
 from ader_nb.studies.running.chunks import Outcome
-from ader_nb.studies.running.shipping import Parcel, pack
+from ader_nb.studies.running.shipping import PackedWork, pack
 from ader_nb.studies.running.sinks import Sink
 from ader_nb.version import __version__
 
@@ -48,14 +48,14 @@ def run_on_cluster(plan: Plan, sink: Sink, report: Report, client: Any) -> None:
 
     run, waiting = secrets.token_hex(8), enumerate(tasks(plan, sink.chunks, capacity()))
     # As a task, so that the data travel to each worker once, and outlive it.
-    parcel = client.submit(Parcel, pack(plan.work), key=f"study-{run}")
+    packed = client.submit(PackedWork, pack(plan.work), key=f"study-{run}")
     running: dict[Any, Task] = {}
     finished = as_completed(loop=client.loop)
     try:
         while True:
             for number, task in itertools.islice(waiting, max(capacity() - len(running), 0)):
                 places = [(*chunk, plan.studies[chunk.point]._made_by_setup()) for chunk in task]
-                future = client.submit(_run, parcel, places, __version__, SOURCE_DIGEST, key=f"chunks-{run}-{number}")
+                future = client.submit(_run, packed, places, __version__, SOURCE_DIGEST, key=f"chunks-{run}-{number}")
                 running[future] = task
                 finished.add(future)
             if not running:
@@ -68,7 +68,7 @@ def run_on_cluster(plan: Plan, sink: Sink, report: Report, client: Any) -> None:
                 report(plan.rounds(chunk))
     finally:
         if client.status == "running":
-            client.cancel([*running, parcel])
+            client.cancel([*running, packed])
 
 
 def _next_finished(finished: Any, client: Any) -> Any:
@@ -88,12 +88,14 @@ def _next_finished(finished: Any, client: Any) -> Any:
     return next(finished)
 
 
-def _run(parcel: Parcel, places: list[tuple[int, range, dict[str, Any]]], version: str, source: str) -> list[Outcome]:
+def _run(
+    packed: PackedWork, places: list[tuple[int, range, dict[str, Any]]], version: str, source: str
+) -> list[Outcome]:
     if version != __version__:
         raise RuntimeError(f"a worker has ader_nb {__version__}, and the client has {version}: install the same")
     if source != SOURCE_DIGEST:
         raise RuntimeError(f"a worker has other code of ader_nb {version} than the client: install the same commit")
-    work = parcel.open()
+    work = packed.open()
     for point, _, made in places:
         with restored(work.changed[point]):
             found = difference(work.studies[point]._made_by_setup(), made)

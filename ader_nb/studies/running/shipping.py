@@ -38,7 +38,7 @@ def pack(work: Work) -> bytes:
     return buffer.getvalue()
 
 
-class Parcel:
+class PackedWork:
     """What `pack` gave, as the value of a Dask task. A worker opens it once, and frees it all with that task."""
 
     def __init__(self, packed: bytes) -> None:
@@ -51,7 +51,7 @@ class Parcel:
             return self._work
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Parcel, (self._packed,)
+        return PackedWork, (self._packed,)
 
     def __sizeof__(self) -> int:
         return 2 * len(self._packed)

@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from ader_nb.engine.runner import Runner
 from ader_nb.limits import CHUNK_ENTRY_BYTES, check_fits
 from ader_nb.statistics.tails import ENTRIES
 from ader_nb.storage import store, summaries
@@ -37,22 +36,21 @@ class Sink(abc.ABC):
 
     def __init__(self, plan: Plan) -> None:
         self._frame = plan.frame
-        self._lent: dict[Chunk, Arrays] = {}
+        self._in_use: dict[Chunk, Arrays] = {}
         self._spare: dict[int, collections.deque[Arrays]] = collections.defaultdict(collections.deque)
 
     def room(self, chunk: Chunk) -> Arrays:
         """Arrays for a thread of this process to fill. They are used again, since new pages cost more than filling."""
         try:
-            self._lent[chunk] = self._spare[len(chunk.replicates)].pop()
+            self._in_use[chunk] = self._spare[len(chunk.replicates)].pop()
         except IndexError:
-            self._lent[chunk] = self._frame.empty(len(chunk.replicates))
-        return self._lent[chunk]
+            self._in_use[chunk] = self._frame.empty(len(chunk.replicates))
+        return self._in_use[chunk]
 
     def release(self, chunk: Chunk) -> None:
         """Take back the room of a chunk that has been taken."""
-        if (arrays := self._lent.pop(chunk, None)) is not None and len(chunk.replicates) == len(
-            self.chunks[0].replicates
-        ):
+        arrays = self._in_use.pop(chunk, None)
+        if arrays is not None and len(chunk.replicates) == len(self.chunks[0].replicates):
             self._spare[len(chunk.replicates)].append(arrays)
 
     @abc.abstractmethod
@@ -87,11 +85,12 @@ def open_sink(plan: Plan, path: Path | None, local: bool) -> Iterator[Sink]:
     if path is None:
         yield _Summary(plan, size, Gathered(plan.blueprint), None)
     elif not plan.summary:
-        with store.writing(path, plan.blueprint, identity(), size, functools.partial(_check_store, plan)) as opened:
+        check = functools.partial(witness.check_store, plan)
+        with store.writing(path, plan.blueprint, identity(), size, check) as opened:
             yield _Stored(plan, opened)
     else:
         with summaries.writing(path, plan.blueprint, identity()) as gathered:
-            _check_summary(plan, path, gathered, size)
+            witness.check_summary(plan, path, gathered, size)
             # Replicates cannot be taken out of a tally, so fewer are played anew, and the store is left as it is.
             if gathered.blueprint.replicates.stop > plan.replicates.stop:
                 gathered, path = Gathered(plan.blueprint), None
@@ -100,39 +99,6 @@ def open_sink(plan: Plan, path: Path | None, local: bool) -> Iterator[Sink]:
                 yield sink
             finally:
                 sink.save()
-
-
-def _check_store(plan: Plan, opened: store.Store) -> None:
-    if witness.is_needed(plan, opened.signature):
-        whole = witness.was_corrected(plan, opened.signature)
-        chunks = plan.chunks(opened.chunk_size) if whole else witness.sample(plan, opened.chunk_size)
-        for some in [[chunk] for chunk in chunks] if whole else [chunks]:
-            held = [Chunk(point, own[: max(1, opened.replicates.stop - own.start)]) for point, own in some]
-            stored = {chunk: found for chunk in held if (found := opened.peek(plan.blueprint, chunk)) is not None}
-            witness.check(opened.path, plan, opened.signature, stored, witness.arrays)
-
-
-def _check_summary(plan: Plan, path: Path, gathered: Gathered, size: int) -> None:
-    """Check a summary's witness, or give it one. One from before witnesses is held to its smallest nodes instead."""
-    chunks, stamp, kept = witness.sample(plan, size), gathered.signature, gathered.witness
-    if any(map(len, gathered.tallies)) and witness.is_needed(plan, stamp):
-        nodes = {
-            (point, *key): node for point, tally in enumerate(gathered.tallies) for key, node in tally.nodes.items()
-        }
-        least = [
-            min((key for key in nodes if key[0] == point), key=lambda key: key[2], default=None) for point, _ in chunks
-        ]
-        known = kept or (nodes if witness.was_corrected(plan, stamp) else {key: nodes[key] for key in least if key})
-        stored = {}
-        for (point, first, count), node in known.items():
-            start = plan.studies[point].replicates.start + first
-            if start + count <= plan.studies[point].replicates.stop:
-                stored[Chunk(point, range(start, start + count))] = witness.by_name(plan, node)
-        witness.check(path, plan, stamp, stored, functools.partial(witness.tallied, plan, size))
-    if not (kept or any(map(len, gathered.tallies))):
-        for (point, own), outcome in zip(chunks, plan.work.again(chunks, Runner()), strict=True):
-            assert outcome.tally is not None
-            kept[point, 0, len(own)] = outcome.tally.nodes[0, len(own)]
 
 
 class _Memory(Sink):

@@ -4,6 +4,7 @@ A digest of users' code cannot know of all that the code reads, and no digest kn
 """
 
 import dataclasses
+import functools
 import hashlib
 import json
 from collections.abc import Callable, Mapping
@@ -15,10 +16,13 @@ import numpy as np
 from ader_nb.compiler.sources import SOURCE_DIGEST
 from ader_nb.compiler.target import machine
 from ader_nb.engine.runner import Runner
+from ader_nb.language.bindings import restored
 from ader_nb.solvers.solution import PROMISED_GAP
 from ader_nb.statistics.running import Tally
 from ader_nb.storage.blueprint import Arrays, Chunk
-from ader_nb.studies.identity.moment import restored
+from ader_nb.storage.store import Store
+from ader_nb.storage.summaries import Gathered
+from ader_nb.studies.measures.redrawn import formula_of
 from ader_nb.studies.planning.plan import Plan
 from ader_nb.studies.running.chunks import Work
 
@@ -31,27 +35,53 @@ _VARYING = ("seconds", "worst_regret_gap")
 def signature(plan: Plan, local: bool) -> str:
     """A digest of all that decides how a plan's numbers are rounded. A cluster's CPUs are not known."""
     modes = [study.modes for study in plan.studies if study._has_users_parts]
-    return (
-        hashlib.sha256(json.dumps([SOURCE_DIGEST, np.__version__, machine(), modes]).encode()).hexdigest()[:16] * local
-    )
+    text = json.dumps([SOURCE_DIGEST, np.__version__, machine(), modes])
+    return hashlib.sha256(text.encode()).hexdigest()[:16] if local else ""
 
 
-def is_needed(plan: Plan, stamp: str | None) -> bool:
+def check_store(plan: Plan, store: Store) -> None:
+    """Refuse a store whose replicates come out otherwise now."""
+    stamp, size = store.signature, store.chunk_size
+    if _is_needed(plan, stamp):
+        for some in [[chunk] for chunk in plan.chunks(size)] if _was_corrected(plan, stamp) else [_sample(plan, size)]:
+            held = [Chunk(point, own[: max(1, store.replicates.stop - own.start)]) for point, own in some]
+            stored = {chunk: found for chunk in held if (found := store.peek(plan.blueprint, chunk)) is not None}
+            _compare(store.path, plan, stamp, stored, _arrays)
+
+
+def check_summary(plan: Plan, path: Path, gathered: Gathered, size: int) -> None:
+    """Check a summary's witness, or give it one. One from before witnesses is held to its smallest nodes instead."""
+    chunks, stamp, nodes = _sample(plan, size), gathered.signature, gathered.nodes
+    if nodes and _is_needed(plan, stamp):
+        if gathered.witness:
+            nodes = gathered.witness
+        elif not _was_corrected(plan, stamp):
+            least = {key[0]: key for key in sorted(nodes, key=lambda key: -key[2])}
+            nodes = {least[point]: nodes[least[point]] for point, _ in chunks if point in least}
+        stored = {
+            Chunk(point, own): _by_name(plan, node)
+            for (point, first, count), node in nodes.items()
+            if len(own := plan.studies[point].replicates[first : first + count]) == count
+        }
+        _compare(path, plan, stamp, stored, functools.partial(_tallied, plan, size))
+    if not (gathered.witness or nodes):
+        for (point, own), outcome in zip(chunks, plan.work.again(chunks, Runner()), strict=True):
+            assert outcome.tally is not None
+            gathered.witness[point, 0, len(own)] = outcome.tally.nodes[0, len(own)]
+
+
+def _is_needed(plan: Plan, stamp: str | None) -> bool:
     """Built-in parts need no witness in a store that this very code has made here."""
     return any(study._has_users_parts for study in plan.studies) or stamp != signature(plan, True)
 
 
-def was_corrected(plan: Plan, stamp: str | None) -> bool:
-    """Whether a store may hold false certificates, which few replicates have. Those stores have no signature."""
-    return stamp is None and any(
-        study.path_budgets
-        and not study.environment._linear
-        and "LogisticLoss" in json.dumps(study._described_environment())
-        for study in plan.studies
-    )
+def _was_corrected(plan: Plan, stamp: str | None) -> bool:
+    """Version 0.1 kept no signature, and gave a few false certificates for losses that it knew only by tangents."""
+    formulas = {formula_of(study.environment) for study in plan.studies if study.path_budgets}
+    return stamp is None and not formulas <= {"linear", "tracking", "squared"}
 
 
-def sample(plan: Plan, size: int) -> list[Chunk]:
+def _sample(plan: Plan, size: int) -> list[Chunk]:
     """The first replicates of some points, no more in all than a chunk of this size has."""
     points = np.unique(np.linspace(len(plan.studies) - 1, 0, min(size, len(plan.studies))).round().astype(int))
     count = min(_REPLICATES, size // len(points))
@@ -61,30 +91,30 @@ def sample(plan: Plan, size: int) -> list[Chunk]:
     ]
 
 
-def arrays(work: Work, chunks: list[Chunk]) -> list[Arrays]:
+def _arrays(work: Work, chunks: list[Chunk]) -> list[Arrays]:
     """Play some chunks for their variables."""
     return [outcome.arrays for outcome in work.again(chunks, Runner())]
 
 
-def tallied(plan: Plan, size: int, work: Work, chunks: list[Chunk]) -> list[Arrays]:
-    """Play the replicates of some nodes, so many at a time, for what `by_name` gives."""
+def _tallied(plan: Plan, size: int, work: Work, chunks: list[Chunk]) -> list[Arrays]:
+    """Play the replicates of some nodes, so many at a time, for what `_by_name` gives."""
     found = []
     for point, own in chunks:
         tally = Tally()
         for first in range(0, len(own), size):
             tally.add(work.again([Chunk(point, own[first : first + size])], Runner())[0].tally or Tally())
-        found.append(by_name(plan, *tally.nodes.values()))
+        found.append(_by_name(plan, *tally.nodes.values()))
     return found
 
 
-def by_name(plan: Plan, node: Any) -> Arrays:
+def _by_name(plan: Plan, node: Any) -> Arrays:
     """The means, the least and the largest values in a tally's node, for each variable."""
     names = [name for name, each in plan.frame.variables.items() if "replicate" in each.dims]
     ends = np.cumsum([np.prod(plan.frame.shape(name, 1)) for name in names])
     return dict(zip(names, np.split(node[[0, 2, 3]], ends[:-1], axis=1), strict=True))
 
 
-def check(
+def _compare(
     path: Path,
     plan: Plan,
     stamp: str | None,
@@ -96,13 +126,10 @@ def check(
     for (chunk, there), values in zip(stored.items(), play(plan.work, list(stored)), strict=True):
         for name, here in values.items():
             tolerance = 10 * PROMISED_GAP if name == "worst_regret" else _AT_HOME if at_home else _ELSEWHERE
-            if (
-                name in _VARYING
-                or name not in there
-                or not (apart := _apart(there[name], here, values, tolerance)).any()
-            ):
+            if name in _VARYING or name not in there:
                 continue
-            if not at_home:  # An unstable game magnifies another CPU's rounding, and then it magnifies a nudge too.
+            apart = _apart(there[name], here, values, tolerance)
+            if apart.any() and not at_home:  # An unstable game magnifies another CPU's rounding, and a nudge too.
                 nudged = nudged or _nudged(plan.work)
                 apart &= ~_apart(play(nudged, [chunk])[0][name], here, values, _ELSEWHERE / 100)
             if apart.any():

@@ -12,12 +12,14 @@ from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import is_jitted
 
 from ader_nb.compiler.attributes import attributes, is_helper
 from ader_nb.compiler.declarations import Compiled, StateArray, bases
 from ader_nb.compiler.fingerprint import is_users, names_used
 
 _ABSENT, _LOCK = object(), threading.RLock()
+_WRAPPED = ("py_func", "fget", "__func__", "func", "args", "keywords")
 # The last copy of each array, which serves again while it is equal.
 _COPIES: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
@@ -88,9 +90,8 @@ def _within(thing: Any, names: frozenset[str]) -> tuple[list[Binding], list[Any]
         return [_taken(thing, None)] if mutable else [], []
     if isinstance(thing, list | tuple | dict):
         items = list(thing.values()) if isinstance(thing, dict) else thing
-        return [] if isinstance(thing, tuple) else [_taken(thing, None)], [
-            x for x in items if type(x) not in (int, float)
-        ]
+        further = [each for each in items if type(each) not in (int, float)]
+        return [] if isinstance(thing, tuple) else [_taken(thing, None)], further
     if isinstance(thing, Compiled):
         return [], [*bases(type(thing), checked=True), *attributes(thing).values()] if thing.__checked__ else []
     if isinstance(thing, FunctionType) and is_users(thing):
@@ -99,12 +100,10 @@ def _within(thing: Any, names: frozenset[str]) -> tuple[list[Binding], list[Any]
     if (isinstance(thing, type | ModuleType) and is_users(thing)) or is_helper(thing):
         own = [name for name in vars(thing) if name in names or not (isinstance(thing, ModuleType) or name[:2] == "__")]
         return [_taken(thing, name) for name in own], [] if isinstance(thing, ModuleType) else [*type(thing).__mro__]
-    inner = (
-        ("py_func", "fget", "__func__", "func", "args", "keywords")
-        if callable(thing) or isinstance(thing, property | classmethod)
-        else ()
-    )
-    return [], [getattr(thing, name, None) for name in inner]
+    if is_jitted(thing):
+        return [_taken(thing, "py_func")], []
+    wraps = callable(thing) or isinstance(thing, property | classmethod)
+    return [], [getattr(thing, name, None) for name in _WRAPPED if wraps]
 
 
 def bindings(parts: Iterable[Compiled]) -> list[Binding]:
@@ -119,6 +118,19 @@ def bindings(parts: Iterable[Compiled]) -> list[Binding]:
             found += [each for each in own if each.value is not _ABSENT]
             waiting += [(each, names) for each in (*more, *(each.value for each in own if each.name))]
     return found
+
+
+def renew_jitted(parts: Iterable[Compiled]) -> None:
+    """Numba freezes the globals of a helper under `njit`. Compile each one anew whose globals may have changed."""
+    reads = {each.holder: bindings([each.holder]) for each in bindings(parts) if is_jitted(each.holder)}
+    for helper, found in sorted(reads.items(), key=lambda item: len(item[1])):  # Each before those that call it.
+        if known := getattr(helper, "_ader_nb_reads", None):
+            stale = not all(each.holds() for each in known)
+        else:
+            stale = any(isinstance(each.value, int | float | tuple | np.generic | np.ndarray) for each in found)
+        if stale and helper.signatures:
+            helper.recompile()
+        helper._ader_nb_reads = found
 
 
 @contextlib.contextmanager
