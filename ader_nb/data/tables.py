@@ -256,13 +256,13 @@ def _from_objects(name: str, found: NDArray[Any], axes: Axes) -> Vector:
     flat = np.where(pd.isna(found), math.nan, found).ravel()
     if others := {kind for kind in set(map(type, flat)) if not _is_real(kind)}:
         suspects = [k for k, each in enumerate(flat) if type(each) in others]
-        # One "?" turns a whole column of a file into text, and it is the cell to mend.
+        # One "?" turns a whole column of a file into text, and it is the cell to correct.
         k = next((k for k in suspects if spelled_number(flat[k]) is None), suspects[0])
         where = place(np.unravel_index(k, found.shape), axes)
         if not isinstance(flat[k], str):
             raise TypeError(f"{name} must hold real numbers, but has {flat[k]!r:.80}{where}")
-        mend = "" if spelled_number(flat[k]) is None else ": convert it, as with .astype(float)"
-        raise TextError(f"{name} must hold real numbers, but has the text {str(flat[k])!r:.80}{where}{mend}")
+        advice = "" if spelled_number(flat[k]) is None else ": convert it, as with .astype(float)"
+        raise TextError(f"{name} must hold real numbers, but has the text {str(flat[k])!r:.80}{where}{advice}")
     return np.fromiter(map(_as_float, flat), np.float64, len(flat)).reshape(found.shape)
 
 
@@ -275,7 +275,8 @@ def is_single_precision(array: Vector) -> Any:
 def row_norms(rows: Vector) -> Vector:
     """The Euclidean norms along the last axis, also where their squares overflow or underflow."""
     with np.errstate(all="ignore"):
-        norms = np.asarray(np.sqrt(np.einsum("...j,...j->...", rows, rows)))
+        norms = np.asarray(np.einsum("...j,...j->...", rows, rows), float)
+        np.sqrt(norms, out=norms)
         if norms.min() < 1e-140 or norms.max() > 1e140:
             extreme = (norms < 1e-140) | (norms > 1e140)
             norms[extreme] = np.hypot.reduce(np.abs(rows[extreme]), axis=-1)

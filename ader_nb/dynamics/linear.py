@@ -12,6 +12,29 @@ from ader_nb.lanes import Vector, copy, dot, kernel, state
 from ader_nb.parts import checks
 
 
+def _nonexpansive(name: str, value: Any) -> Vector:
+    """A square matrix, or one for each round, whose spectral norm is at most 1."""
+    matrices = checks.array(name, value, 2, 3)
+    if matrices.shape[-1] != matrices.shape[-2]:
+        raise ValueError(f"{name} must be square, but has shape {matrices.shape}")
+    each = matrices.reshape(-1, *matrices.shape[-2:])
+    norms = np.linalg.norm(each, 2, axis=(1, 2))
+    for k in np.flatnonzero(norms > 1 + checks.TOLERANCE):
+        slack = checks.SINGLE_TOLERANCE * math.sqrt(len(each[k]))
+        if norms[k] > 1 + slack or not data.is_single_precision(each[k]).all():
+            which = f"{name}[{k}]" if matrices.ndim == 3 else name
+            raise ValueError(f"{which} expands: its spectral norm is {norms[k]:.10g}, and must be at most 1")
+        each[k] /= norms[k]  # Only the rounding of float32 made it expand.
+    return matrices
+
+
+def _two_axes(name: str, value: Any) -> tuple[int, ...]:
+    axes = tuple(checks.whole(f"an axis of {name}", axis, 0) for axis in np.ravel(value))
+    if len(axes) != 2 or axes[0] == axes[1]:
+        raise ValueError(f"{name} must be two different axes, such as (0, 1), not {value!r}")
+    return axes
+
+
 class LinearDynamics(Dynamics):
     """Φ_t(x) = A_t x, about the origin.
 
@@ -21,22 +44,9 @@ class LinearDynamics(Dynamics):
         Each must have a spectral norm of at most 1. Eigenvalues of at most 1 are not enough.
     """
 
-    matrix: Annotated[Any, checks.array, 2, 3]
+    matrix: Annotated[Any, _nonexpansive]
 
     nonexpansive = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.matrix.shape[-1] != self.matrix.shape[-2]:
-            raise ValueError(f"matrix must be square, but has shape {self.matrix.shape}")
-        norms = np.atleast_1d(np.linalg.norm(self.matrix, 2, axis=(-2, -1)))
-        each = self.matrix.reshape(-1, *self.matrix.shape[-2:])
-        for k in np.flatnonzero(norms > 1 + checks.TOLERANCE):
-            slack = checks.SINGLE_TOLERANCE * math.sqrt(len(each[k]))
-            if norms[k] > 1 + slack or not data.is_single_precision(each[k]).all():
-                which = f"matrix[{k}]" if self.matrix.ndim == 3 else "matrix"
-                raise ValueError(f"{which} expands: its spectral norm is {norms[k]:.10g}, and must be at most 1")
-            each[k] /= norms[k]  # Only the rounding of float32 made it expand.
 
     def derive(self) -> None:
         self._matrices = self.matrix.reshape(-1, *self.matrix.shape[-2:])
@@ -61,17 +71,10 @@ class Rotation(Dynamics):
     """A turn by `angle` radians a round about the domain's centre, from the first axis of `plane` to the second."""
 
     angle: Annotated[float, checks.number]
-    plane: tuple[int, int] = (0, 1)
+    plane: Annotated[tuple[int, int], _two_axes] = (0, 1)
 
     nonexpansive = True
     time_varying = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        axes = [checks.whole("an axis of plane", axis, 0) for axis in np.ravel(self.plane)]
-        if len(axes) != 2 or axes[0] == axes[1]:
-            raise ValueError(f"plane must be two different axes, such as (0, 1), not {self.plane!r}")
-        self.plane = (axes[0], axes[1])
 
     def setup(self, game: Game) -> None:
         if max(self.plane) >= game.dim:

@@ -18,7 +18,7 @@ from ader_nb.environments.scores import BlockScore, Score
 from ader_nb.games.constants import Constants
 from ader_nb.games.game import Game
 from ader_nb.games.segments import Segments
-from ader_nb.lanes import Random, Real, Vector, add_scaled, dot, fma, kernel, scale, state, where
+from ader_nb.lanes import Random, Real, Vector, dot, fma, kernel, state, where
 from ader_nb.lanes.operations import from_bits, to_bits
 from ader_nb.parts import checks
 
@@ -131,13 +131,12 @@ class LowerBoundAdversary(_BlockGame):
         # A cross product would not do: for OGD the two are parallel.
         a, b, g, center = self.along_sum, self.along_play, self.g, self.ball.center
         has_sum, inverse = _inverse_norm(self.block_sum, 1e-12 * self.length)
-        for j in range(len(x)):
-            a[j], b[j] = inverse * self.block_sum[j], x[j] - center[j]
+        a[:], b[:] = inverse * self.block_sum, x - center
         for _ in range(2):  # Once leaves too much rounding when little remains.
             self.domain.align(b)
-            add_scaled(-dot(a, b), a, b)
+            b -= dot(a, b) * a
         _, inverse = _inverse_norm(b, 1e-12 * self.ball.radius)
-        scale(where(has_sum & self.planar, 0.0, inverse), b)
+        b *= where(has_sum & self.planar, 0.0, inverse)
 
         # The axis that has least to do with them, made orthogonal to them. It keeps a fair part of its length.
         least, axis = math.inf, 0.0
@@ -147,13 +146,11 @@ class LowerBoundAdversary(_BlockGame):
         for j in range(len(x)):
             g[j] = where(axis == j, 1.0, 0.0)
         self.domain.align(g)
-        on_a, on_b = dot(a, g), dot(b, g)
-        for j in range(len(x)):
-            g[j] = fma(-on_a, a[j], fma(-on_b, b[j], g[j]))
+        g[:] = g - dot(b, g) * b - dot(a, g) * a
         factor = self.length / math.sqrt(dot(g, g))
         if self.planar:
             factor = where(dot(g, x) < dot(g, center), -factor, factor)
-        scale(factor, g)
+        g *= factor
 
 
 @kernel
@@ -195,6 +192,5 @@ class SwitchingAdversary(_BlockGame):
     def reveal(self, t: int, x: Vector) -> None:
         if self.blocks.starts_at(t):
             self.sign = -self.sign
-            for j in range(len(x)):
-                self.g[j] = self.sign * self.push[j]
-                self.u[j] = self.center[j] - self.sign * self.offset[j]
+            self.g[:] = self.sign * self.push
+            self.u[:] = self.center - self.sign * self.offset

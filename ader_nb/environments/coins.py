@@ -4,8 +4,7 @@ import math
 
 from ader_nb.domains.box import Box
 from ader_nb.domains.domain import has_shape
-from ader_nb.environments.drifting import Tracking
-from ader_nb.environments.environment import Environment
+from ader_nb.environments.quadratic import QuadraticEnvironment
 from ader_nb.games.constants import Constants
 from ader_nb.games.game import Game
 from ader_nb.games.segments import Segments
@@ -13,7 +12,7 @@ from ader_nb.lanes import Random, Vector, kernel, state, where
 from ader_nb.parts import checks
 
 
-class BiasedCoins(Environment):
+class BiasedCoins(QuadraticEnvironment):
     """Half the squared distance to a random corner of a `Box`, whose mean is a truth of a given path length.
 
     Each coordinate of the target is a coin that shows `low` or `high`, so no one round gives the truth away, and the
@@ -49,8 +48,7 @@ class BiasedCoins(Environment):
             raise ValueError(f"BiasedCoins needs a Box with a finite, positive diameter, not {self.domain!r}")
 
     def constants(self) -> Constants:
-        D = self.domain.diameter
-        return Constants(D, 1.0, 1.0, 1 / D / D, nonnegative=True, minimisers=True, affine_changes=True)
+        return self._within(self.domain.diameter)
 
     def setup(self, game: Game) -> None:
         assert isinstance(game.domain, Box)
@@ -67,7 +65,7 @@ class BiasedCoins(Environment):
         self.low, self.high, self.center = game.domain.low, game.domain.high, game.domain.center
         #: The mean of each coin, as if its sides were ±1.
         self.bias = state(game.dim)
-        self.random, self.u, self.target, self.g = Random(), state(game.dim), state(game.dim), state(game.dim)
+        self.random, self.u = Random(), state(game.dim)
 
     @kernel
     def comparator_moves_at(self, t: int) -> bool:
@@ -82,6 +80,3 @@ class BiasedCoins(Environment):
             self.u[:] = self.center + 0.5 * self.bias * (self.high - self.low)
         for j in range(len(x)):
             self.target[j] = where(2.0 * self.random.uniform() < 1.0 + self.bias[j], self.high[j], self.low[j])
-
-    # The solvers in hindsight know these losses by this `value`.
-    value, gradient, minimiser = Tracking.value, Tracking.gradient, Tracking.minimiser

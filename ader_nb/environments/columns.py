@@ -29,13 +29,14 @@ def features_of(value: Any, dim: int, intercept: bool, loss: Loss) -> Any:
     features = sparse.private_copy(value) if sparse.is_sparse(value) else checks.array("features", value, 1, 2, 3)
     columns = features.shape[-1] if features.ndim > 1 else 1
     found = f"has {columns} columns" if features.ndim > 1 else f"has shape {features.shape}, which is one column"
-    width, mend = columns + intercept, ""
+    width, advice = columns + intercept, ""
     if isinstance(loss, MulticlassLoss):
-        mend = f": it must be {f'{loss.classes * width}, ' if loss.classes else ''}the number of classes times {width}"
+        product = f"{loss.classes * width}, " if loss.classes else ""
+        advice = f": it must be {product}the number of classes times {width}"
         width *= loss.classes or max(2, dim // width)
     if width != dim:
         raise ValueError(
-            f"features {found}{' and the intercept makes one more' * intercept}, but the domain has dim={dim}{mend}"
+            f"features {found}{' and the intercept makes one more' * intercept}, but the domain has dim={dim}{advice}"
         )
     return as_table(features)
 

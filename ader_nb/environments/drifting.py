@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any
+from typing import Annotated, Any
 
 from ader_nb.domains.ball import Ball
 from ader_nb.domains.domain import Domain
@@ -13,7 +13,7 @@ from ader_nb.environments.quadratic import QuadraticEnvironment
 from ader_nb.environments.supervised import Supervised
 from ader_nb.games.constants import Constants
 from ader_nb.games.game import Game
-from ader_nb.lanes import Random, Real, Vector, add_scaled, any_lane, copy, dot, fma, kernel, where
+from ader_nb.lanes import Random, Real, Vector, any_lane, dot, fma, kernel, where
 from ader_nb.losses.classification import HingeLoss
 from ader_nb.losses.loss import Span, as_loss
 from ader_nb.losses.multiclass import MulticlassLoss
@@ -68,11 +68,11 @@ class _Drifting(Environment):
             self.truth.move(t)
 
 
-def _loss_for(environment: Environment, loss: Any, targets: str) -> Any:
-    loss = as_loss(loss)
+def _loss_for(name: str, value: Any, targets: str) -> Any:
+    loss = as_loss(value)
     if loss.targets not in (targets, "any") and (targets, loss.targets) != ("labels", "classes"):
         takes = "no target" if loss.targets == "none" else f"{loss.targets} as targets"
-        raise ValueError(f"{type(environment).__name__} has {targets} as targets, but {loss!r} takes {takes}")
+        raise ValueError(f"this environment has {targets} as targets, but {name}={loss!r} takes {takes}")
     return loss
 
 
@@ -95,12 +95,8 @@ class DriftingRegression(_Drifting, Supervised):
     """
 
     noise: checks.NonNegative = 0.1
-    loss: Any = SquaredLoss()
+    loss: Annotated[Any, _loss_for, "numbers"] = SquaredLoss()
     feature_radius: checks.Positive = 1.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.loss = _loss_for(self, self.loss, "numbers")
 
     def constants(self) -> Constants:
         r, noise = self.feature_radius, NOISE_LIMIT * self.noise
@@ -141,12 +137,11 @@ class DriftingClassification(_Drifting, Supervised):
 
     flip: checks.Fraction = 0.0
     margin: float = 0.0
-    loss: Any = HingeLoss()
+    loss: Annotated[Any, _loss_for, "labels"] = HingeLoss()
     feature_radius: checks.Positive = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.loss = _loss_for(self, self.loss, "labels")
         self.margin = checks.number("margin, which feature_radius limits,", self.margin, 0.0, self.feature_radius)
         if isinstance(self.loss, MulticlassLoss):
             self._check_classes(self.loss)
@@ -181,8 +176,7 @@ class DriftingClassification(_Drifting, Supervised):
             r = self.feature_radius
             shrink = math.sqrt((r * r - self.margin * self.margin) / (r * r - along * along))
             push = (side * self.margin - shrink * along) / length
-            for j in range(len(self.z)):
-                self.z[j] = where(near, fma(push, self.u[j], shrink * self.z[j]), self.z[j])
+            self.z[:] = where(near, shrink * self.z + push * self.u, self.z)
 
 
 class Tracking(_Drifting, QuadraticEnvironment):
@@ -203,7 +197,7 @@ class Tracking(_Drifting, QuadraticEnvironment):
     @kernel
     def reveal(self, t: int, x: Vector) -> None:
         self._move_truth(t)
-        copy(self.u, self.target)
+        self.target[:] = self.u
         if self._noisy:
             self.random.direction(self.noise, self.g)
-            add_scaled(1.0, self.g, self.target)
+            self.target += self.g

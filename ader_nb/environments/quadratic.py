@@ -3,7 +3,7 @@
 from ader_nb.environments.environment import Environment
 from ader_nb.games.constants import Constants
 from ader_nb.games.game import Game
-from ader_nb.lanes import Real, Vector, copy, kernel, squared_distance, state
+from ader_nb.lanes import Real, Vector, kernel, squared_distance, state
 
 
 class QuadraticEnvironment(Environment):
@@ -46,11 +46,10 @@ class QuadraticEnvironment(Environment):
 
     @kernel
     def gradient(self, x: Vector) -> Vector:
-        for j in range(len(x)):
-            self.g[j] = x[j] - self.target[j]
+        self.g[:] = x - self.target
         return self.g
 
     @kernel
     def minimiser(self, out: Vector) -> None:
-        copy(self.target, out)
+        out[:] = self.target
         self.domain.project_in_place(out)

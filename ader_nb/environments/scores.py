@@ -7,7 +7,7 @@ from typing import Any
 from ader_nb.dynamics.dynamics import Dynamics, Still
 from ader_nb.games.game import Game
 from ader_nb.games.records import Record
-from ader_nb.lanes import Real, Vector, add_scaled, copy, counter, distance, dot, fill, kernel, state, where
+from ader_nb.lanes import Real, Vector, counter, distance, dot, kernel, state, where
 from ader_nb.lanes.core import Compiled, bases, cold
 
 
@@ -23,14 +23,14 @@ class Odometer(Compiled):
     def add(self, t: int, u: Vector, rounds: int, final: bool) -> None:
         """Count a comparator that stays at u for some rounds, up to round t. Unless `final`, only show the total."""
         length = self.total + (distance(u, self.expected) if t > rounds else 0.0)
-        copy(u, self.next)
+        self.next[:] = u
         self.model.advance(t, self.next)
         if rounds > 1:
             length += math.nan if self.time_varying else (rounds - 1) * distance(u, self.next)
         self.shown = length
         if final:
             self.total = length
-            copy(self.next, self.expected)
+            self.expected[:] = self.next
 
 
 class Score(Compiled):
@@ -106,7 +106,7 @@ class BlockScore(Score):
 
     @kernel
     def observe(self, t: int, shown: bool) -> bool:
-        add_scaled(1.0, self.environment.g, self.total)
+        self.total += self.environment.g
         final = t == self.horizon or self.environment.blocks.starts_at(t + 1)
         if final or shown:
             self._settle(t, final)
@@ -116,9 +116,7 @@ class BlockScore(Score):
     def _settle(self, t: int, final: bool) -> None:
         total, u = self.total, self.u
         self.environment.best_point(total, u)
-        tied = dot(total, total) <= self.negligible
-        for j in range(len(u)):
-            u[j] = where(tied, self.previous[j], u[j])
+        u[:] = where(dot(total, total) <= self.negligible, self.previous, u)
         loss: Real = self.closed_loss + dot(total, u)
         self.loss = loss
         self.path.add(t, u, t - self.closed_rounds, final)
@@ -126,5 +124,4 @@ class BlockScore(Score):
             self.model_paths[k].add(t, u, t - self.closed_rounds, final)
         if final:
             self.closed_loss, self.closed_rounds = loss, t
-            copy(u, self.previous)
-            fill(0.0, total)
+            self.previous[:], total[:] = u, 0.0

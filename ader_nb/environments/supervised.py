@@ -9,7 +9,7 @@ from ader_nb.environments.rows import Features, Row
 from ader_nb.games.constants import Constants
 from ader_nb.games.game import Game
 from ader_nb.games.turn import Hint
-from ader_nb.lanes import Mask, Real, Vector, dot, fma, kernel, state, where
+from ader_nb.lanes import Mask, Real, Vector, dot, kernel, state, where
 from ader_nb.lanes.core import bases
 from ader_nb.losses.loss import Loss, Span
 from ader_nb.losses.multiclass import MulticlassLoss, score_span
@@ -98,10 +98,8 @@ class Supervised(Environment):
         """
         at_center = dot(self._row.written(), self.center)
         wanted = self.function.best_prediction(self.y) - at_center
-        for j in range(len(out)):
-            self.downhill[j] = where(wanted > 0.0, -self.z[j], self.z[j])
+        self.downhill[:] = where(wanted > 0.0, -self.z, self.z)
         self.domain.minimise_linear(self.downhill, out)
         possible = abs(dot(self.z, out) - at_center)
         fraction = where(possible > abs(wanted), abs(wanted) / possible, 1.0)
-        for j in range(len(out)):
-            out[j] = fma(fraction, out[j] - self.center[j], self.center[j])
+        out[:] = self.center + fraction * (out - self.center)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ader_nb.games.game import Game
-from ader_nb.lanes import Real, copy, dot, kernel, scale, state
+from ader_nb.lanes import Real, dot, kernel, state
 from ader_nb.lanes.core import Compiled
 
 
@@ -20,15 +20,14 @@ class Variation(Compiled):
     def step(self, t: int, loss: Any) -> tuple[Real, Real]:
         """Return max |f_t − f_{t−1}| and |∇f_t − ∇f_{t−1}|², which are 0 in round 1. Call it once a round."""
         value, gradient, change = loss.value(self.center), loss.inspect(self.center), self.change
-        for j in range(len(change)):
-            change[j] = gradient[j] - self.last_gradient[j]
-        copy(gradient, self.last_gradient)
+        change[:] = gradient - self.last_gradient
+        self.last_gradient[:] = gradient
         offset, largest = value - self.last_value, 0.0
         self.last_value = value
         for _ in range(2):  # Down the slope, and then up it.
             self.domain.minimise_linear(change, self.extreme)
             largest = max(largest, abs(offset + (dot(change, self.extreme) - dot(change, self.center))))
-            scale(-1.0, change)
+            change *= -1.0
             offset = -offset
         counted = 1.0 if t > 1 else 0.0
         return counted * largest, counted * dot(change, change)

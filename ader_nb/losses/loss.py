@@ -86,17 +86,19 @@ class Loss(Part):
 
     def constants(self, span: Span, feature_norm: Any) -> Constants:
         """What follows for x ↦ loss(⟨z, x⟩, y), given the span of the predictions and |z|."""
-        # A row of zeros gives a constant loss, whatever the slope.
-        moving = np.greater(feature_norm, 0)
-
-        def if_moving(values: Any, otherwise: float) -> Any:
-            return values if moving.all() else np.where(moving, values, otherwise)
-
         with np.errstate(all="ignore"):
+            slope, curvature, beta = limits = self.max_slope(span), self.max_curvature(span), self.exp_concavity(span)
+            # Of rows with the same limits, only the longest matters.
+            norm = feature_norm if any(map(np.ndim, limits)) else np.fmax.reduce(feature_norm, None)
+            moving = np.greater(norm, 0)  # A row of zeros gives a constant loss, whatever the slope.
+
+            def worst(extreme: Any, values: Any, otherwise: float) -> float:
+                return float(extreme(values if moving.all() else np.where(moving, values, otherwise)))
+
             return Constants(
-                gradient_bound=float(np.max(if_moving(self.max_slope(span) * feature_norm, 0.0))),
-                smoothness=float(np.max(if_moving(self.max_curvature(span) * np.square(feature_norm), 0.0))),
-                exp_concavity=float(np.min(if_moving(self.exp_concavity(span), math.inf))),
+                gradient_bound=worst(np.max, slope * norm, 0.0),
+                smoothness=worst(np.max, curvature * np.square(norm), 0.0),
+                exp_concavity=worst(np.min, beta, math.inf),
                 nonnegative=self.nonnegative,
                 loss=type(self).__name__,
                 **vars(type(self)).get("_facts", {}),

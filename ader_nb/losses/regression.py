@@ -1,6 +1,6 @@
 """Losses of the error, prediction − target."""
 
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -72,12 +72,7 @@ class PinballLoss(_ErrorLoss):
     (array([1.5, 0. , 0.5]), array([-0.75,  0.25,  0.25]))
     """
 
-    quantile: float = 0.5
-
-    def __post_init__(self) -> None:
-        self.quantile = checks.number("quantile", self.quantile)
-        if not 0 < self.quantile < 1:
-            raise ValueError(f"quantile must be above 0 and below 1, such as 0.9, not {self.quantile:g}")
+    quantile: Annotated[float, checks.open_fraction, 0.9] = 0.5
 
     @kernel
     def value(self, prediction: Real, target: Real) -> Real:

@@ -8,7 +8,6 @@ import numpy as np
 
 from ader_nb.lanes import Real, kernel
 from ader_nb.losses.loss import Loss, Span
-from ader_nb.parts import checks
 
 
 class LinearLoss(Loss):
@@ -52,7 +51,6 @@ class LogWealthLoss(Loss):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.ratios = checks.flag("ratios", self.ratios)
         if not self.ratios:  # Stores know a user's subclass by all its attributes, and earlier ones lack this.
             del self.ratios
 

@@ -57,10 +57,10 @@ def check_price_ratios(loss: Loss, domain: Domain, features: Vector, bounded: bo
         if (refused := (low < 0) | (high <= 0) | ((low == 0) & (not bounded))).any():
             row = data.first(refused)
             cell = (*row, int(np.argmin(features[row])))
-            mend = ". To play it, give gradient_bound=" if low[row] == 0 < high[row] else ""
+            advice = ". To play it, give gradient_bound=" if low[row] == 0 < high[row] else ""
             raise ValueError(
                 f"LogWealthLoss needs positive features on a Simplex, but the wealth can be {low[row]:g} where "
-                f"features has {features[cell]:g}{data.place(cell, axes)}{mend}"
+                f"features has {features[cell]:g}{data.place(cell, axes)}{advice}"
             )
         ruinous = bool((low == 0).any())
     typical = np.median(rows[:: 1 + len(rows) // 1000], axis=0)

@@ -2,6 +2,7 @@
 
 A built-in part declares them on its fields. `share: Annotated[float, number, 0, 1]` has `Part.__post_init__` call
 `number("share", value, 0, 1)`, and with `| None` after it None passes too. A `bool` or a kind of part needs no more.
+A part writes its own `__post_init__` only for a check that involves two arguments, or names the part.
 """
 
 import difflib
@@ -15,7 +16,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import numpy as np
 
-from ader_nb.data.tables import numbers_of
+from ader_nb.data import tables
 from ader_nb.lanes import Vector
 from ader_nb.limits import LARGEST_SCALE, SMALLEST_SCALE
 
@@ -25,6 +26,8 @@ T = TypeVar("T")
 TOLERANCE = 1e-9
 #: The same for numbers that were float32: a few roundings of that type.
 SINGLE_TOLERANCE = 5e-7
+
+array = tables.numbers_of
 
 
 def _is_number(value: Any) -> bool:
@@ -61,6 +64,13 @@ def positive(name: str, value: Any) -> float:
     """A finite number above 0."""
     if (result := number(name, value)) <= 0:
         raise ValueError(f"{name} must be positive, not {value!r}")
+    return result
+
+
+def open_fraction(name: str, value: Any, example: float) -> float:
+    """A number above 0 and below 1."""
+    if not 0 < (result := number(name, value)) < 1:
+        raise ValueError(f"{name} must be above 0 and below 1, such as {example:g}, not {result:g}")
     return result
 
 
@@ -129,11 +139,6 @@ def function(name: str, value: Any, arguments: str) -> Any:
     if len(taken := inspect.signature(value).parameters) != 2:
         raise TypeError(f"{value.__name__} must take two arguments, ({arguments}), but takes ({', '.join(taken)})")
     return value
-
-
-def array(name: str, value: Any, *ndims: int) -> Vector:
-    """An array of finite numbers, with one of these numbers of axes."""
-    return numbers_of(name, value, *ndims)
 
 
 def points(name: str, value: Any, dim: int, *ndims: int) -> Vector:

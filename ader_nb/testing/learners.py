@@ -68,10 +68,9 @@ def check_learner(
     """
     checks.instance("learner", learner, Learner)
     check_pickles(learner)
-    tested = False
+    tested, build = False, partial(_study, learner, horizon=horizon, seed=seed)
     if environment is None:
         dim = 4 if learner.start is None else len(learner.start)
-        build = partial(_study, learner, horizon=horizon, seed=seed)
         refusals: list[str] = []
         games = (game for domain in (Ball(dim), Simplex(dim)) for game in _games(domain))
         study = next(_accepted(build, games, refusals), None)
@@ -80,7 +79,7 @@ def check_learner(
         for other in _accepted(build, _adversaries(study.environment.domain), []):
             tested |= _check_play(learner, other, play(other))
     else:
-        study = _study(learner, checks.instance("environment", environment, Environment), horizon=horizon, seed=seed)
+        study = build(checks.instance("environment", environment, Environment))
     result = play(study)
     tested |= _check_play(learner, study, result)
     if not tested and not is_builtin(type(learner).bound):
@@ -146,19 +145,19 @@ def _check_play(learner: Learner, study: Study, result: xr.Dataset) -> bool:
         lambda r, t: f"its decision lies {gap[r, t]:.3g} outside the domain {at(r, t)}",
     )
     unit = regret_unit(domain, result["max_gradient_norm"].values)
-    for total, limit in (("regret", "bound"), ("mistakes", "mistake_bound")):
-        if limit in result:
-            got, most = result[total].values, result[limit].values
-            insist(
-                learner,
-                np.isnan(most) | (got <= most + checks.TOLERANCE * np.maximum(unit, np.abs(most))),
-                partial(
-                    lambda a, b, name, r, t: f"{name} is {b[r, t]:.6g}, but it reaches {a[r, t]:.6g} {at(r, t)}",
-                    got,
-                    most,
-                    limit,
-                ),
-            )
+
+    def check_below(total: str, limit: str) -> None:
+        got, most = result[total].values, result[limit].values
+        insist(
+            learner,
+            np.isnan(most) | (got <= most + checks.TOLERANCE * np.maximum(unit, np.abs(most))),
+            lambda r, t: f"{limit} is {most[r, t]:.6g}, but it reaches {got[r, t]:.6g} {at(r, t)}",
+        )
+
+    if "bound" in result:
+        check_below("regret", "bound")
+    if "mistake_bound" in result:
+        check_below("mistakes", "mistake_bound")
     return "bound" in result and bool(result["bound"].notnull().any())
 
 
@@ -181,18 +180,16 @@ def _check_reproducible(learner: Learner, study: Study, result: xr.Dataset) -> N
     # Any three share a block in the full study. Alone, they sit in other lanes and have other neighbours.
     few = study.replicates[1:4] or study.replicates
     ends = sorted({-(-study.horizon // 3), study.horizon})
-    for what, change, selection in (
-        (
-            "the other replicates. Does `any_lane` guard work that changes every lane?",
-            {"replicates": few},
-            {"replicate": list(few)},
-        ),
-        ("the checkpoints.", {"checkpoints": ends}, {"time": ends}),
-    ):
-        again, first = play(study.replace(**change)), result.sel(selection)
+
+    def check_same(first: xr.Dataset, what: str, **change: Any) -> None:
+        again = play(study.replace(**change))
         for name in first.data_vars:
             if not np.array_equal(first[name], again[name], equal_nan=True):
                 raise AssertionError(f"{learner!r}: `{name}` against {study.environment!r} depends on {what}")
+
+    others = "the other replicates. Does `any_lane` guard work that changes every lane?"
+    check_same(result.sel(replicate=list(few)), others, replicates=few)
+    check_same(result.sel(time=ends), "the checkpoints.", checkpoints=ends)
 
 
 def _check_as_python(learner: Learner, study: Study, result: xr.Dataset) -> None:
@@ -216,24 +213,21 @@ def _check_as_python(learner: Learner, study: Study, result: xr.Dataset) -> None
     )
 
 
-def _is_replayable(environment: Environment) -> bool:
-    """Whether the whole of each loss can be told from a result."""
-    tracking = type(environment) is Tracking and environment.noise == 0
-    return tracking or environment._linear
-
-
 def _check_online(learner: Learner, study: Study) -> None:
-    if not _is_replayable(study.environment):
+    environment = study.environment
+    # Only of these can the whole of each loss be told from a result.
+    if not (environment._linear or (type(environment) is Tracking and environment.noise == 0)):
         build = partial(_study, learner, horizon=study.horizon, seed=study.seed)
-        found = next(_accepted(build, _games(study.environment.domain)[:2], []), None)
+        found = next(_accepted(build, _games(environment.domain)[:2], []), None)
         if found is None:
             warnings.warn(
                 f"{learner!r} is not checked in Online: it accepts neither Tracking nor RandomSigns", stacklevel=3
             )
             return
-        study = found
-    environment, known = study.environment, study.environment.new_game(study.horizon).constants
-    result = play(study.replace(record=("decision", "gradient" if known.linear else "comparator"))).isel(replicate=0)
+        study, environment = found, found.environment
+    known = environment.new_game(study.horizon).constants
+    told_by = "gradient" if known.linear else "comparator"
+    result = play(study.replace(record=("decision", told_by))).isel(replicate=0)
     online = Online(
         learner,
         environment.domain,
@@ -246,7 +240,7 @@ def _check_online(learner: Learner, study: Study) -> None:
         affine_changes=known.affine_changes,
         seed=study.seed,
     )
-    rounds, data = min(study.horizon, _ONLINE_ROUNDS), result["gradient" if known.linear else "comparator"].values
+    rounds, data = min(study.horizon, _ONLINE_ROUNDS), result[told_by].values
     for t, (expected, vector) in enumerate(zip(result["decision"].values[:rounds], data, strict=False), 1):
         if t == rounds // 2:
             online = through_pickle(learner, online)
