@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose
 
 import ader_nb as an
@@ -25,8 +26,31 @@ ARGUMENTS = {
     "ScalarLoss": {"function": lambda p, y: (abs(p - y), math.copysign(1.0, p - y)), "lipschitz": 1.0},
 }
 NO_SURE_BOUND = {"Bandit", "Constant", "Delayed", "NoisyGradients"}
-# The dimension and the games are those of check_learner, so that nothing more is compiled.
 DIM, HORIZON = 4, 300
+ADVERSARIES = (an.RandomSigns, an.LowerBoundAdversary, an.SwitchingAdversary)
+
+
+class AnyAdversary(an.LowerBoundAdversary):
+    """The game of any adversary on a ball. A user's `reveal` is called by address, so one loop plays all three."""
+
+    kind: type = an.LowerBoundAdversary
+
+    def setup(self, game):
+        super().setup(game)
+        self.adversary = self.kind(self.domain, self.path_budget, gradient_bound=self.gradient_bound).bind(game)
+        self.adversary.block_sum = self.block_sum
+        if not hasattr(self.adversary, "random"):
+            self.random = an.lanes.Random()  # Whether there is a stream is part of the loop's type.
+
+    def reveal(self, t, x):
+        self.adversary.reveal(t, x)
+        self.g[:] = self.adversary.g
+
+
+def adversary(kind, domain, path_budget, gradient_bound):
+    if isinstance(domain, an.Ball):
+        return AnyAdversary(domain, path_budget, kind, gradient_bound=gradient_bound)
+    return kind(domain, path_budget, gradient_bound=gradient_bound)
 
 
 def exported(kind):
@@ -71,34 +95,48 @@ def test_domain(name, dim):
     an.testing.check_domain(build(name, dim))
 
 
+@pytest.mark.parametrize("name", ["OGD", "ExponentiatedGradient"])
+def test_check_learner_finds_games_by_itself(name):
+    an.testing.check_learner(build(name))
+
+
+@pytest.mark.parametrize("kind", ADVERSARIES)
+def test_one_class_plays_each_adversarys_game(kind):
+    ball, options = an.Ball(DIM, 1.5, 0.25), {"horizon": HORIZON, "replicates": 16, "checkpoints": "all"}
+    games = adversary(kind, ball, 7, 2.0), kind(ball, 7, gradient_bound=2.0)
+    results = [an.simulate(an.OGD(), game, **options, record=("decision", "gradient")) for game in games]
+    xr.testing.assert_allclose(*results, rtol=1e-12, atol=1e-12)
+
+
 # One test for each learner, so that a parallel run compiles each combination in one process only.
 @pytest.mark.parametrize("name", exported(an.Learner))
 def test_learner(name, tmp_path):
     learner = build(name)
-    an.testing.check_learner(learner)
-    for adversary in (an.RandomSigns, an.LowerBoundAdversary, an.SwitchingAdversary):
-        check_against(learner, adversary)
-    check_round_trip(learner, tmp_path / "study.zarr")
+    tracking = studies(learner, lambda domain: [an.Tracking(domain, drift=an.Switches(period=25))])
+    (study,) = tracking or studies(learner, lambda domain: [an.RandomSigns(domain)])
+    an.testing.check_learner(learner, study.environment)
+    for kind in ADVERSARIES:
+        check_against(learner, kind)
+    check_round_trip(study, tmp_path / "study.zarr")
 
 
-def check_against(learner, adversary):
-    found = studies(learner, lambda domain: [adversary(domain, tau, gradient_bound=2.0) for tau in (0, 7, 60)])
+def check_against(learner, kind):
+    found = studies(learner, lambda domain: [adversary(kind, domain, tau, 2.0) for tau in (0, 7, 12, 60)])
     if not found:
         # The only reason to refuse is that the losses are linear.
         with pytest.raises(ValueError, match=r"strongly convex|exp-concave|never negative"):
-            an.Study(learner, adversary(an.Ball(DIM)), horizon=HORIZON)
+            an.Study(learner, kind(an.Ball(DIM)), horizon=HORIZON)
     for study in found:
-        result, game = run(study), study.environment
+        result, game = run(study, checkpoints="all", record="decision"), study.environment
         assert np.isfinite(result.regret).all(), game
+        assert_allclose(game.domain.project(result.decision), result.decision, rtol=0, atol=5e-10)
         assert_keeps_bound(result, type(learner).__name__ not in NO_SURE_BOUND, slack=1e-9)
-        if adversary is an.LowerBoundAdversary:
+        if kind is an.LowerBoundAdversary:
             exact = an.bounds.lower_bound_game(HORIZON, game.path_budget, 2 * game.domain.inscribed_ball()[0], 2.0)
             assert_allclose(result.regret.isel(time=-1), exact, rtol=1e-9)
 
 
-def check_round_trip(learner, store):
-    tracking = studies(learner, lambda domain: [an.Tracking(domain, drift=an.Switches(3))])
-    (study,) = tracking or studies(learner, lambda domain: [an.RandomSigns(domain)])
+def check_round_trip(study, store):
     result = run(study)
     run(study, store=store).close()
     with an.load(store) as stored:

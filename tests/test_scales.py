@@ -8,7 +8,7 @@ import pytest
 
 import ader_nb as an
 from ader_nb.limits import LARGEST_RADIUS, LARGEST_SCALE, SMALLEST_SCALE
-from tests.test_checks import DIM, build, exported
+from tests.test_checks import DIM, adversary, build, exported
 
 HORIZON = 100
 LOW, HIGH = math.ceil(math.log2(SMALLEST_SCALE)), math.floor(math.log2(LARGEST_SCALE))
@@ -45,7 +45,7 @@ def in_units(name, length, slope):
 
 
 def signs(domain, slope):
-    return an.RandomSigns(domain, 3.5 * domain.diameter, gradient_bound=slope)
+    return adversary(an.RandomSigns, domain, 3.5 * domain.diameter, slope)
 
 
 def on_a_ball(length, slope):
@@ -84,7 +84,7 @@ def assert_rescaled(scaled, plain, length, slope):
 
 @pytest.mark.parametrize("name", [name for name in exported(an.Learner) if name not in NOT_SCALE_FREE])
 def test_a_learner_does_not_mind_the_units(name):
-    """The pairings are those of `check_learner`, so this compiles nothing more."""
+    """The pairings are those of test_checks.py, so this compiles nothing more."""
     played = 0
     for game in (on_a_ball, tracking, on_the_simplex):
         if game is on_the_simplex and played:
