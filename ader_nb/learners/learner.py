@@ -25,7 +25,7 @@ class RoundLoss(Protocol):
     def value(self, x: Vector) -> Real:
         """Return f_t(x)."""
 
-    def gradient(self, x: Vector) -> Vector:
+    def gradient(self, x: Vector) -> Any:  # A vector. NumPy's stubs would take g @ g for one too.
         """Return ∇f_t(x), and count the query. In a built-in learner the vector lasts only until the next."""
 
     def inspect(self, x: Vector) -> Vector:
@@ -39,28 +39,11 @@ class RoundLoss(Protocol):
 
 
 class Holding(Compiled):
-    """What a learner knows of one that it holds. `Held` is the whole of it."""
-
-    learner: "Learner"
-    asleep: bool
-    #: Whether it is handed the environment's own losses, so that measures of those say something of it.
-    sees_the_loss: bool
-    #: What comes before the names of its records.
-    prefix: str
-    #: Whether it reads the hint, and so cannot play before that is shown. `pace` then keeps its round until it is.
-    reads_hint: bool
-    pace: Any
-
-    def _open(self, x: Vector) -> None:
-        raise NotImplementedError
-
-    def _needs(self) -> set[str]:
-        """The measures of the game that its bound reads and may use. A path's length holds for any losses."""
-        return {name for name in self.learner._needs() if self.sees_the_loss or name == "l1_path_length"}
+    """The base of `Held`, by which a learner knows one. `Held` itself cannot be imported here."""
 
 
-def _holdings(thing: Compiled) -> Iterator[Holding]:
-    """Those in an object's attributes, however deep in lists and helper objects."""
+def _holdings(thing: Compiled) -> Iterator[Any]:
+    """Each `Held` in an object's attributes, however deep in lists and helper objects."""
     for each in parts_held(thing):
         if isinstance(each, Holding):
             yield each
@@ -117,15 +100,12 @@ class Learner(Part):
     def _records(self) -> dict[str, Record]:
         """Its own records, and those of the learners that it holds."""
         found = records_of(self)
+        alone = len(self._held) == 1 and any(each is self._held[0] for each in vars(self).values())
         for held in self._held:
             for name, record in held.learner._records().items():
                 if record.keep != "on request":
                     found[held.prefix + name] = dataclasses.replace(record, keep="for bound")
-                if (
-                    record.keep != "for bound"
-                    and len(self._held) == 1
-                    and any(held is each for each in vars(self).values())
-                ):
+                if record.keep != "for bound" and alone:
                     found.setdefault(name, record)
         return found
 

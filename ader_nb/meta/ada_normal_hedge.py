@@ -6,29 +6,25 @@ from typing import Any
 import numpy as np
 
 from ader_nb.games.records import Record, Sums
-from ader_nb.lanes import Real, Vector, kernel, state, where
+from ader_nb.lanes import Vector, kernel, state
 from ader_nb.meta.meta_learner import Contest, MetaLearner
 from ader_nb.meta.regrets import Regrets
 
 
 @kernel
-def _log_potential(regret: Real, total: Real) -> Real:
-    return max(regret, 0.0) ** 2 / (3.0 * total)
+def _log_potential(regrets: Vector, totals: Vector) -> Any:
+    return np.maximum(regrets, 0.0) ** 2 / (3.0 * totals)
 
 
 @kernel
 def normal_weights(prior: Vector, regrets: Vector, totals: Vector, out: Vector) -> None:
     """Set out to AdaNormalHedge's weights, for the sums R and C. An expert with no prior weight is asleep."""
+    out[:] = np.where(prior > 0.0, _log_potential(regrets + 1.0, totals + 1.0), 0.0)
     # Potentials are taken relative to the largest, so that losses beyond their declared range cannot overflow them.
-    largest = 0.0
-    for i in range(len(out)):
-        out[i] = where(prior[i] > 0.0, _log_potential(regrets[i] + 1.0, totals[i] + 1.0), 0.0)
-        largest = max(largest, out[i])
-    for i in range(len(out)):
-        lower = _log_potential(regrets[i] - 1.0, totals[i] + 1.0)
-        out[i] = where(out[i] > 0.0, prior[i] * (math.exp(out[i] - largest) - math.exp(lower - largest)), 0.0)
-    out[:] = where(sum(out) > 0.0, out, prior)
-    out *= 1.0 / sum(out)
+    lower, largest = _log_potential(regrets - 1.0, totals + 1.0), out.max()
+    out[:] = np.where(out > 0.0, prior * (np.exp(out - largest) - np.exp(lower - largest)), 0.0)
+    out[:] = np.where(out.sum() > 0.0, out, prior)
+    out *= 1.0 / out.sum()
 
 
 def potential_limit(horizon: int) -> float:
@@ -51,21 +47,27 @@ class AdaNormalHedge(MetaLearner):
 
     References
     ----------
-    Luo and Schapire, "Achieving All with No Parameters: AdaNormalHedge", COLT 2015.
+    Luo and Schapire, "Achieving All with No Parameters: AdaNormalHedge", COLT 2015, 1286–1304. arXiv:1502.05934
+
+    Examples
+    --------
+    >>> targets = np.repeat([[0.5, 0.0], [-0.5, 0.0], [0.5, 0.0]], 100, axis=0)
+    >>> game = an.Tracking(an.Ball(2), drift=an.Path(targets), noise=0.4)
+    >>> result = an.simulate(an.ImprovedAder(meta=an.AdaNormalHedge()), game, replicates=16)
+    >>> print(f"{result.regret.isel(time=-1).mean():.1f}")
+    0.0
     """
 
     def setup(self, game: Contest) -> None:
         game.refuse_rate(self)
-        self.prior, self.unit, self.round = game.prior, game._unit(), Regrets(game, self.weights)
+        self.prior, self.unit, self.round = game.prior, game._unit(), Regrets(game)
         self.regrets, self.totals = state(len(game.prior)), state(len(game.prior))
 
     @kernel
     def update(self, t: int, losses: Vector) -> None:
-        regrets = self.round.of(losses)
-        for i in range(len(losses)):
-            r = self.unit * regrets[i]
-            self.regrets[i] += r
-            self.totals[i] += abs(r)
+        r = self.unit * self.round.of(self.weights, losses)
+        self.regrets += r
+        self.totals += np.abs(r)
         normal_weights(self.prior, self.regrets, self.totals, self.weights)
 
     def records(self) -> dict[str, Record]:

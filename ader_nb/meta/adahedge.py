@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ader_nb.games.records import Record, Sums
-from ader_nb.lanes import Real, Vector, kernel, state
+from ader_nb.lanes import Vector, kernel, state
 from ader_nb.lanes.maths import exp_moderate
 from ader_nb.meta.meta_learner import Contest, MetaLearner
 from ader_nb.parts import checks
@@ -36,7 +36,16 @@ class AdaHedge(MetaLearner):
 
     References
     ----------
-    de Rooij, van Erven, Grünwald and Koolen, "Follow the Leader If You Can, Hedge If You Must", JMLR 15, 2014.
+    de Rooij, van Erven, Grünwald and Koolen, "Follow the Leader If You Can, Hedge If You Must", JMLR 15,
+    1281–1316, 2014. arXiv:1301.0534
+
+    Examples
+    --------
+    >>> gradients = np.repeat([[1.0, 0.0], [-1.0, 0.0], [1.0, 0.0]], 100, axis=0)
+    >>> game = an.Replay(an.Ball(2), an.LinearLoss(), gradients, comparator=-gradients)
+    >>> result = an.simulate(an.ImprovedAder(meta=an.AdaHedge()), game, replicates=16)
+    >>> print(f"{result.regret.isel(time=-1).mean():.1f}")
+    0.0
     """
 
     kappa: checks.Positive = 1.0
@@ -51,10 +60,10 @@ class AdaHedge(MetaLearner):
     @kernel
     def update(self, t: int, losses: Vector) -> None:
         # Measured from the least, equal losses add exactly nothing to the gap.
-        least = min(losses)
+        least = losses.min()
         mean = self.weights @ (losses - least)
         self.behind += losses - least
-        leader = min(self.behind)
+        leader = self.behind.min()
         self.behind -= leader
         mix_loss = leader - np.log(self._weigh() / self.total) / self.alpha
         self.gap += max(0.0, mean - mix_loss)
@@ -63,12 +72,11 @@ class AdaHedge(MetaLearner):
         self.weights *= 1.0 / self.total
 
     @kernel
-    def _weigh(self) -> Real:
+    def _weigh(self) -> Any:
         """Set the weights at the current rate, and return their sum, which is at least the leader's prior."""
         for i in range(len(self.weights)):
             self.weights[i] = self.prior[i] * exp_moderate(max(-self.alpha * self.behind[i], _LOWEST_EXPONENT))
-        total: Real = sum(self.weights)
-        return total
+        return self.weights.sum()
 
     def records(self) -> dict[str, Record]:
         return {"mixability_gap": Record(self.gap, keep="for bound")}

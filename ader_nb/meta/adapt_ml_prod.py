@@ -42,19 +42,19 @@ class AdaptMLProd(MetaLearner):
 
     def setup(self, game: Contest) -> None:
         game.refuse_rate(self)
-        count, self.unit, self.round = len(game.prior), game._unit(), Regrets(game, self.weights)
+        count, self.unit, self.round = len(game.prior), game._unit(), Regrets(game)
         self.log_count, self.squares, self.scores = math.log(max(count, 2)), state(count), state(count)
-        self.rates, self.logs = state(count, initial=0.5), state(count, initial=np.log(game.prior))
+        # `gains` is ln(v)/η, which the power in the rule leaves as it is.
+        self.rates, self.gains = state(count, initial=0.5), state(count, initial=np.log(game.prior) / 0.5)
 
     @kernel
     def update(self, t: int, losses: Vector) -> None:
-        regrets = self.round.of(losses)
-        for k in range(len(regrets)):
-            r = max(self.unit * regrets[k], -1.0)  # It is less only if c is false, and could then leave no logarithm.
-            self.squares[k] += r * r
-            eta = min(0.5, math.sqrt(self.log_count / (1.0 + self.squares[k])))
-            self.logs[k] = eta / self.rates[k] * (self.logs[k] + math.log1p(self.rates[k] * r))
-            self.rates[k], self.scores[k] = eta, math.log(eta) + self.logs[k]
+        # It is below −1 only if c is false, and could then leave no logarithm.
+        r = np.maximum(self.unit * self.round.of(self.weights, losses), -1.0)
+        self.squares += r * r
+        self.gains += np.log1p(self.rates * r) / self.rates
+        self.rates = np.minimum(0.5, np.sqrt(self.log_count / (1.0 + self.squares)))
+        self.scores = np.log(self.rates) + self.rates * self.gains
         softmax(self.scores, self.weights)
 
     def records(self) -> dict[str, Record]:

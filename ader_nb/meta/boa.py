@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ader_nb.lanes import Vector, kernel, state, where
+from ader_nb.lanes import Vector, kernel, state
 from ader_nb.meta.exponential_weights import softmax
 from ader_nb.meta.meta_learner import Contest, MetaLearner
 from ader_nb.meta.regrets import Regrets
@@ -37,17 +37,17 @@ class BOA(MetaLearner):
 
     def setup(self, game: Contest) -> None:
         game.refuse_rate(self)
-        self.prior, self.round = game.prior, Regrets(game, self.weights)
-        self.squares, self.rates, self.scores, self.logs = (state(len(game.prior)) for _ in range(4))
+        self.prior, self.round = game.prior, Regrets(game)
+        self.squares, self.eta, self.scores, self.logs = (state(len(game.prior)) for _ in range(4))
 
     @kernel
     def update(self, t: int, losses: Vector) -> None:
-        r, shrink, eta = self.round.relative(losses), self.round.shrink, self.rates
-        self.squares[:] = shrink * shrink * self.squares + r * r
-        eta[:] = where(self.squares > 0.0, 1.0 / np.sqrt(2.2 * self.squares), 0.0)
-        self.scores[:] = shrink * self.scores + r - eta * r * r
-        self.logs[:] = where(eta > 0.0, eta * self.scores, -1e300)
+        r, shrink = self.round.relative(self.weights, losses), self.round.shrink
+        self.squares = shrink * shrink * self.squares + r * r
+        self.eta = np.where(self.squares > 0.0, 1.0 / np.sqrt(2.2 * self.squares), 0.0)
+        self.scores = shrink * self.scores + r - self.eta * r * r
+        self.logs = np.where(self.eta > 0.0, self.eta * self.scores, -1e300)
         softmax(self.logs, self.weights)
-        self.weights *= self.prior * eta
-        factor = sum(where(eta > 0.0, self.prior, 0.0)) / sum(self.weights)
-        self.weights[:] = where(eta > 0.0, factor * self.weights, self.prior)
+        self.weights *= self.prior * self.eta
+        factor = np.where(self.eta > 0.0, self.prior, 0.0).sum() / self.weights.sum()
+        self.weights = np.where(self.eta > 0.0, factor * self.weights, self.prior)

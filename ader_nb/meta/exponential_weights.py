@@ -24,10 +24,10 @@ _RENEWAL = 32
 @kernel
 def softmax(log_weights: Vector, out: Vector) -> None:
     """Set out to the weights, normalised to sum to 1, and shift the log-weights so that the largest is 0."""
-    log_weights -= max(log_weights)
+    log_weights -= log_weights.max()
     for i in range(len(out)):
         out[i] = where(log_weights[i] < _FLOOR, 0.0, exp_moderate(log_weights[i]))
-    out *= 1.0 / sum(out)
+    out *= 1.0 / out.sum()
 
 
 class ExponentialWeights(Compiled):

@@ -32,7 +32,16 @@ class FixedShare(MetaLearner):
 
     References
     ----------
-    Herbster and Warmuth, "Tracking the Best Expert", Machine Learning 32, 1998.
+    Herbster and Warmuth, "Tracking the Best Expert", Machine Learning 32(2), 151–178, 1998.
+    doi:10.1023/A:1007424614876
+
+    Examples
+    --------
+    >>> gradients = np.repeat([[1.0, 0.0], [-1.0, 0.0], [1.0, 0.0]], 100, axis=0)
+    >>> game = an.Replay(an.Ball(2), an.LinearLoss(), gradients, comparator=-gradients)
+    >>> result = an.simulate(an.ImprovedAder(meta=an.FixedShare()), game, replicates=16)
+    >>> print(f"{result.regret.isel(time=-1).mean():.1f}")
+    0.0
     """
 
     share: checks.Fraction | None = None
@@ -50,8 +59,8 @@ class FixedShare(MetaLearner):
         softmax(self.log_weights, self.weights)
         # With nothing shared a weight can underflow, and only its logarithm can bring it back.
         if self.sharing:
-            self.weights[:] = self.floor + (1.0 - self.lam) * self.weights
-            self.log_weights[:] = np.log(self.weights)
+            self.weights = self.floor + (1.0 - self.lam) * self.weights
+            self.log_weights = np.log(self.weights)
 
     def bound(self, game: Contest, sums: Sums) -> Any:
         """Hedge's bound, and the cost of sharing, which leaves expert i at least 1 − λ(1 − π_i) of its weight."""

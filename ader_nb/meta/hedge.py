@@ -1,7 +1,7 @@
 """Exponential weights."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from ader_nb.lanes.operations import sqrt
 from ader_nb.meta.exponential_weights import ExponentialWeights
 from ader_nb.meta.meta_learner import Contest, MetaLearner
 from ader_nb.parts import checks
+
+
+def _rate_rule(name: str, rate: Any) -> Any:
+    return checks.choice(name, rate, ("anytime",)) if isinstance(rate, str) else checks.optional_positive(name, rate)
 
 
 class Hedge(MetaLearner):
@@ -28,16 +32,17 @@ class Hedge(MetaLearner):
     References
     ----------
     Freund and Schapire, "A Decision-Theoretic Generalization of On-Line Learning and an Application to Boosting",
-    Journal of Computer and System Sciences 55(1), 1997.
+    Journal of Computer and System Sciences 55(1), 119–139, 1997. doi:10.1006/jcss.1997.1504
+
+    Examples
+    --------
+    >>> game = an.Tracking(an.Ball(4), drift=an.Switches(3))
+    >>> result = an.simulate(an.ImprovedAder(meta=an.Hedge("anytime")), game, horizon=300, replicates=16)
+    >>> print(f"{result.regret.isel(time=-1).mean():.1f}")
+    0.0
     """
 
-    rate: Any = None
-
-    def __post_init__(self) -> None:
-        if isinstance(self.rate, str):
-            self.rate = checks.choice("rate", self.rate, ("anytime",))
-        else:
-            self.rate = checks.optional_positive("rate", self.rate)
+    rate: Annotated[Any, _rate_rule] = None
 
     def setup(self, game: Contest) -> None:
         self.falling = self.rate == "anytime"

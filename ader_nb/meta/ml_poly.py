@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ader_nb.games.records import Record, Sums
-from ader_nb.lanes import Vector, dot, kernel, state, where
+from ader_nb.lanes import Vector, kernel, state
 from ader_nb.meta.meta_learner import Contest, MetaLearner
 from ader_nb.meta.regrets import Regrets
 
@@ -42,20 +42,20 @@ class MLPoly(MetaLearner):
 
     def setup(self, game: Contest) -> None:
         game.refuse_rate(self)
-        count, self.prior, self.round = len(game.prior), game.prior, Regrets(game, self.weights)
+        count, self.prior, self.round = len(game.prior), game.prior, Regrets(game)
         self.regrets, self.squares, self.growth = state(count), state(count), state()
         self.rates = state(count, initial=game.prior)  # π_k η_k
 
     @kernel
     def update(self, t: int, losses: Vector) -> None:
-        r, shrink = self.round.relative(losses), self.round.shrink  # In these units b = 1.
-        self.growth += min(1.0, dot(self.rates, r * r) / (shrink * shrink))
-        self.regrets[:] = shrink * self.regrets + r
-        self.squares[:] = shrink * shrink * self.squares + r * r
-        self.rates[:] = self.prior / (1.0 + self.squares)
-        self.weights[:] = self.rates * np.maximum(self.regrets, 0.0)
-        self.weights[:] = where(sum(self.weights) > 0.0, self.weights, self.prior)
-        self.weights *= 1.0 / sum(self.weights)
+        r, shrink = self.round.relative(self.weights, losses), self.round.shrink  # In these units b = 1.
+        self.growth += min(1.0, np.dot(self.rates, r * r) / (shrink * shrink))
+        self.regrets = shrink * self.regrets + r
+        self.squares = shrink * shrink * self.squares + r * r
+        self.rates = self.prior / (1.0 + self.squares)
+        self.weights = self.rates * np.maximum(self.regrets, 0.0)
+        self.weights = np.where(self.weights.sum() > 0.0, self.weights, self.prior)
+        self.weights *= 1.0 / self.weights.sum()
 
     def records(self) -> dict[str, Record]:
         return {

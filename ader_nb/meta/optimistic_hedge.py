@@ -32,5 +32,5 @@ class OptimisticHedge(MetaLearner):
         """Set the weights, given the guesses m_i of the next round's losses and Σ |g_s − M_s|² so far."""
         rate = where(hint_error > 0.0, min(self.cap, math.sqrt(self.budget / hint_error)), self.cap)
         # The new rate applies to all the past losses, so the weights cannot be carried over from the last round.
-        self.log_weights[:] = -rate * (self.totals + guesses)
+        self.log_weights = -rate * (self.totals + guesses)
         softmax(self.log_weights, self.weights)

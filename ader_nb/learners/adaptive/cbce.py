@@ -59,10 +59,10 @@ class CBCE(CoveringLearner):
                 self.coins[k], self.wealth[k], self.priors[k] = 0.0, 1.0, 1.0 / t / t
             if age(k, t):
                 self.bets[k] = self.wealth[k] * self.coins[k] * (1.0 / age(k, t))
-        self.weights[:] = self.priors * np.maximum(self.bets, 0.0)
-        self.weights[:] = where(sum(self.weights) > 0.0, self.weights, self.priors)
-        self.weights *= 1.0 / sum(self.weights)
-        self.x[:] = self.experts.mean(self.weights)
+        self.weights = self.priors * np.maximum(self.bets, 0.0)
+        self.weights = where(self.weights.sum() > 0.0, self.weights, self.priors)
+        self.weights *= 1.0 / self.weights.sum()
+        self.x = self.experts.mean(self.weights)
 
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:

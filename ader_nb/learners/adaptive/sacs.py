@@ -1,13 +1,13 @@
 """Strongly adaptive learners for convex and smooth losses: Zhang, Liu and Zhou, ICML 2019."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from ader_nb.games.game import Game
 from ader_nb.games.records import Record, Sums
-from ader_nb.lanes import Mask, Real, dot, kernel, state, where
+from ader_nb.lanes import Mask, Real, kernel, state, where
 from ader_nb.learners.descent.adagrad_norm import adaptive_step
 from ader_nb.learners.ensembles.mixing import weights_record
 from ader_nb.learners.learner import Learner, RoundLoss
@@ -21,7 +21,7 @@ class _Sacs(Learner):
     step: checks.OptionalPositive = None
     delta: checks.NonNegative = 0.0
 
-    anytime: ClassVar[bool] = True  # The horizon sets only how many levels there is room for.
+    anytime = True  # The horizon sets only how many levels there is room for.
 
     def setup(self, game: Game) -> None:
         game.require("whole_loss")
@@ -64,7 +64,7 @@ class _Sacs(Learner):
         self.regrets[k] += r
         self.totals[k] += abs(r)
         g = loss.gradient(self.experts[k])
-        self.squares[k] += dot(g, g)
+        self.squares[k] += g @ g
         self.domain.descend(self.experts[k], adaptive_step(self.scale, self.squares[k]), g)
         return value
 

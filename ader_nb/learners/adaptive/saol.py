@@ -58,8 +58,8 @@ class SAOL(CoveringLearner):
             if age(k, t) == 1:
                 self._restart(k)
                 self.masses[k] = self.rates[k]
-        self.weights[:] = self.masses * (1.0 / sum(self.masses))
-        self.x[:] = self.experts.mean(self.weights)
+        self.weights = self.masses * (1.0 / self.masses.sum())
+        self.x = self.experts.mean(self.weights)
 
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:

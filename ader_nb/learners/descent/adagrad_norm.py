@@ -7,7 +7,8 @@ import numpy as np
 
 from ader_nb.games.game import Game
 from ader_nb.games.records import Record, Sums
-from ader_nb.lanes import Real, dot, kernel, state, where
+from ader_nb.lanes import Real, kernel, state, where
+from ader_nb.learners.descent.ogd import path_cost
 from ader_nb.learners.learner import Learner, RoundLoss
 from ader_nb.parts import checks
 
@@ -39,6 +40,8 @@ class AdaGradNorm(Learner):
     ----------
     Streeter and McMahan, "Less Regret via Online Conditioning", 2010. arXiv:1002.4862
 
+    Orabona, "A Modern Introduction to Online Learning", 2019. arXiv:1912.13213
+
     Examples
     --------
     >>> game = an.Tracking(an.Ball(4), drift=an.Switches(3))
@@ -55,17 +58,14 @@ class AdaGradNorm(Learner):
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:
         g = loss.gradient(self.x)
-        self.squares += dot(g, g)
+        self.squares += g @ g
         self.domain.descend(self.x, adaptive_step(self.scale, self.squares), g)
 
     def records(self) -> dict[str, Record]:
         return {"squared_gradients": Record(self.squares, keep="for bound")}
 
     def bound(self, game: Game, sums: Sums) -> Any:
-        if not game.has("diameter"):
-            return np.nan
-        D, a = game.diameter, self.scale
-        return ((D**2 + 2 * D * sums.path_length) / (2 * a) + a) * np.sqrt(summed_squares(game, sums))
+        return (path_cost(game, sums.path_length, self.scale) + self.scale) * np.sqrt(summed_squares(game, sums))
 
 
 def summed_squares(game: Game, sums: Sums) -> Any:

@@ -1,7 +1,7 @@
 """The mirror map of the simplex."""
 
 import math
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -13,6 +13,12 @@ from ader_nb.lanes import Real, Vector, kernel, state
 from ader_nb.learners.descent.mirror_descent import Mirror
 from ader_nb.meta.exponential_weights import softmax
 from ader_nb.parts import checks
+
+
+def _share(name: str, value: Any) -> float:
+    if (share := checks.number(name, value, 0, 1)) == 1:
+        raise ValueError(f"{name} must be below 1, which would never leave the centre")
+    return share
 
 
 class Entropy(Mirror):
@@ -52,16 +58,11 @@ class Entropy(Mirror):
     array([0., 0., 1.])
     """
 
-    share: Annotated[float, checks.number, 0, 1] | None = None
+    share: Annotated[float, _share] | None = None
     gradient_range: checks.OptionalPositive = None
 
-    required: ClassVar[tuple[str, ...]] = ()
-    _measures: ClassVar[tuple[str, ...]] = ("l1_path_length",)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.share == 1:
-            raise ValueError("share must be below 1, which would never leave the centre")
+    required = ()
+    _measures = ("l1_path_length",)
 
     def setup(self, game: Game) -> None:
         if not has_shape(game.domain, Simplex):
@@ -80,8 +81,8 @@ class Entropy(Mirror):
 
     @kernel
     def _begin(self, x: Vector) -> None:
-        self._theta[:] = np.log(np.maximum(x, 0.0))
-        self.handicap = -min(self._theta)
+        self._theta = np.log(np.maximum(x, 0.0))
+        self.handicap = -self._theta.min()
 
     @kernel
     def _descend(self, x: Vector, step: Real, g: Vector) -> None:
@@ -90,11 +91,11 @@ class Entropy(Mirror):
         # With nothing shared a coordinate can underflow, and only its logarithm can bring it back.
         if self.sharing:
             x[:] = (1.0 - self.a) * x + self.a / len(x)
-            self._theta[:] = np.log(x)
+            self._theta = np.log(x)
 
     @kernel
     def _squared_dual_norm(self, g: Vector) -> Real:
-        half: Real = 0.5 * (max(g) - min(g))
+        half: Real = 0.5 * (g.max() - g.min())
         return half * half
 
     def _records(self) -> dict[str, Record]:

@@ -50,8 +50,8 @@ class ExponentiatedGradient(Learner):
 
     @kernel
     def begin(self) -> None:
-        self.logs[:] = np.log(np.maximum(self.x, 0.0))
-        self.handicap = max(0.0, -min(self.logs))
+        self.logs = np.log(np.maximum(self.x, 0.0))
+        self.handicap = max(0.0, -self.logs.min())
 
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:

@@ -1,12 +1,12 @@
 """Play the last round's minimiser."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from ader_nb.games.game import Game
 from ader_nb.games.records import Record, Sums
-from ader_nb.lanes import distance, kernel, state
+from ader_nb.lanes import kernel, state
 from ader_nb.learners.learner import Learner, RoundLoss
 from ader_nb.parts import checks
 
@@ -32,7 +32,7 @@ class Greedy(Learner):
     2.4
     """
 
-    measures: ClassVar[tuple[str, ...]] = ("function_variation",)
+    measures = ("function_variation",)
 
     def setup(self, game: Game) -> None:
         game.require("minimisers")
@@ -42,7 +42,7 @@ class Greedy(Learner):
     def update(self, t: int, loss: RoundLoss) -> None:
         loss.witness(self.x)  # The bound rests on G, although the rule reads no gradient.
         loss.minimiser(self.best)
-        self.travelled += distance(self.x, self.best)
+        self.travelled += np.linalg.norm(self.x - self.best)
         self.x[:] = self.best
 
     def records(self) -> dict[str, Record]:

@@ -52,7 +52,7 @@ class Minimax(Learner):
         self.total += self.unit * loss.gradient(self.x)
         if t < self.horizon:
             pull = self.radius / math.sqrt(self.total @ self.total + (self.horizon - t))
-            self.x[:] = self.center - pull * self.total
+            self.x = self.center - pull * self.total
 
     def records(self) -> dict[str, Record]:
         return {"handicap": Record(self.handicap, keep="for bound")}

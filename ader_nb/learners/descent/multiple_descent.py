@@ -1,7 +1,7 @@
 """Several gradient steps on each loss."""
 
 import math
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -53,7 +53,7 @@ class MultipleGradientDescent(Learner):
     step: checks.OptionalPositive = None
     iterations: Annotated[int, checks.whole, 1, _MOST_ITERATIONS] | None = None
 
-    measures: ClassVar[tuple[str, ...]] = (
+    measures = (
         "minimiser_path_length",
         "minimiser_squared_path_length",
         "minimiser_squared_gradients",

@@ -1,7 +1,7 @@
 """Online gradient descent."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -16,12 +16,22 @@ from ader_nb.learners.learner import ModelLearner, RoundLoss
 from ader_nb.parts import checks
 
 
+def path_cost(game: Game, path_length: Any, last_step: Any) -> Any:
+    """(D² + 2DP)/(2η_T), which a descent whose steps never grow pays for the comparator. It is NaN without D."""
+    D = game.diameter if game.has("diameter") else np.nan
+    return (D**2 + 2 * D * path_length) / (2 * last_step)
+
+
 def descent_bound(game: Game, path_length: Any, last_step: Any, step_sum: Any) -> Any:
-    """(D² + 2DP)/(2η_T) + (G²/2) Σ η_t, which holds for steps that never grow. It is NaN without D or G."""
-    if not (game.has("diameter") and game.has("gradient_bound")):
-        return np.nan
-    D, G = game.diameter, game.gradient_bound
-    return (D**2 + 2 * D * path_length) / (2 * last_step) + G**2 * step_sum / 2
+    """`path_cost` + (G²/2) Σ η_t. It is NaN without G."""
+    G = game.gradient_bound if game.has("gradient_bound") else np.nan
+    return path_cost(game, path_length, last_step) + G**2 * step_sum / 2
+
+
+def _step_rule(name: str, step: Any) -> Any:
+    if isinstance(step, str):
+        return checks.choice(name, step, ("anytime", "strongly-convex"))
+    return checks.optional_positive(name, step) if checks.is_single(step) else checks.positive_sequence(name, step)
 
 
 class _Fixed(Compiled):
@@ -91,16 +101,7 @@ class OGD(ModelLearner):
     21.6
     """
 
-    step: Any = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if isinstance(self.step, str):
-            self.step = checks.choice("step", self.step, ("anytime", "strongly-convex"))
-        elif checks.is_single(self.step):
-            self.step = checks.optional_positive("step", self.step)
-        else:
-            self.step = checks.positive_sequence("step", self.step)
+    step: Annotated[Any, _step_rule] = None
 
     def setup(self, game: Game) -> None:
         self._bind_model(game)

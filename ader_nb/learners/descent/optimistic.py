@@ -3,11 +3,10 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from ader_nb.games.game import Game
 from ader_nb.games.records import Record, Sums
-from ader_nb.lanes import kernel, squared_distance, state
+from ader_nb.lanes import kernel, state
+from ader_nb.learners.descent.ogd import path_cost
 from ader_nb.learners.learner import Learner, RoundLoss
 from ader_nb.parts import checks
 
@@ -67,7 +66,8 @@ class OptimisticOGD(Learner):
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:
         g = loss.gradient(self.x)
-        self.hint_error += squared_distance(g, self.guess)
+        miss = g - self.guess
+        self.hint_error += miss @ miss
         self.guess[:] = g
         self.domain.descend(self.z, self.eta, g)
 
@@ -75,7 +75,4 @@ class OptimisticOGD(Learner):
         return {"hint_error": Record(self.hint_error, keep="for bound")}
 
     def bound(self, game: Game, sums: Sums) -> Any:
-        if not game.has("diameter"):
-            return np.nan
-        D = game.diameter
-        return (D**2 + 2 * D * sums.path_length) / (2 * self.eta) + self.eta * sums["hint_error"] / 2
+        return path_cost(game, sums.path_length, self.eta) + self.eta * sums["hint_error"] / 2

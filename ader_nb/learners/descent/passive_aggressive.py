@@ -1,7 +1,7 @@
 """The Passive-Aggressive algorithms of Crammer, Dekel, Keshet, Shalev-Shwartz and Singer (2006)."""
 
 import math
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -61,7 +61,7 @@ class PassiveAggressive(ModelLearner):
     variant: Annotated[str, checks.choice, ("I", "II", "hard", "fixed")] = "I"
     regularization: Annotated[Any, checks.optional_positive] = None
 
-    measures: ClassVar[tuple[str, ...]] = ("first_distance", "comparator_squared_loss")
+    measures = ("first_distance", "comparator_squared_loss")
 
     def __post_init__(self) -> None:
         super().__post_init__()

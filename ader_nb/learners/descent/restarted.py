@@ -1,7 +1,7 @@
 """Gradient descent that starts again at fixed intervals."""
 
 import math
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -53,7 +53,7 @@ class RestartedOGD(Learner):
     period: Annotated[int, checks.whole, 1, 2**53] | None = None
     strongly_convex: bool = False
 
-    measures: ClassVar[tuple[str, ...]] = ("function_variation",)
+    measures = ("function_variation",)
 
     def __post_init__(self) -> None:
         super().__post_init__()

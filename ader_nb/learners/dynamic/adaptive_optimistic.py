@@ -8,7 +8,7 @@ import numpy as np
 from ader_nb.games.game import Game, UnmetNeed
 from ader_nb.games.records import Record, Sums
 from ader_nb.games.variation import Variation
-from ader_nb.lanes import Real, distance, kernel, squared_distance, state, where
+from ader_nb.lanes import Real, kernel, state, where
 from ader_nb.lanes.core import Compiled
 from ader_nb.learners.learner import Learner, RoundLoss
 from ader_nb.parts import checks
@@ -26,7 +26,7 @@ class _DriftTest(Compiled):
     def growth(self, t: int, loss: Any, scale: Real, error: Real) -> Real:
         """Count round t, and return the factor for the scale: 2 if the epoch is over, and otherwise 1."""
         loss.minimiser(self.best)
-        path = self.path + (distance(self.best, self.last_best) if t > 1 else 0.0)
+        path = self.path + (np.linalg.norm(self.best - self.last_best) if t > 1 else 0.0)
         self.last_best[:] = self.best
         change, rounds = self.change + self.variation.step(t, loss)[0], self.rounds + 1.0
         # The test is solved for the drift and cubed, so that it takes no roots.
@@ -102,7 +102,8 @@ class AdaptiveOptimisticOGD(Learner):
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:
         g, earlier = loss.gradient(self.x), self.error
-        error = earlier + squared_distance(g, self.hint)
+        miss = g - self.hint
+        error = earlier + miss @ miss
         self.hint[:] = g
         self.domain.descend(self.z, self.eta, self.hint)
         lam, root = self.lam, math.sqrt(error)

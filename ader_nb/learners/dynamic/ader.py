@@ -1,28 +1,28 @@
 """Ader: Zhang, Lu and Zhou, "Adaptive Online Learning in Dynamic Environments", NeurIPS 2018.
 
 A mark such as [3:8] is line 8 of the paper's Algorithm 3. Algorithms 1 and 3 are the meta-algorithms of basic and
-improved Ader, and 2, 4 and 5 their experts. `PlainExpert` and `PlainHedge` are the two updates as the paper writes
-them. By default their tuned forms run, `Table` or `OGD` and `Hedge`, which the tests hold to the same decisions.
+improved Ader, and 2, 4 and 5 their experts. The rules were compared with the paper; the line numbers were not.
+
+`PlainExpert` and `PlainHedge` are the two updates as the paper writes them. By default their tuned forms run, `Table`
+or `OGD` and `Hedge`, which the tests hold to the same decisions.
 """
 
 import dataclasses
-import functools
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 
 from ader_nb import bounds
-from ader_nb.dynamics.dynamics import Dynamics, DynamicsArgument
+from ader_nb.dynamics.dynamics import DynamicsArgument
 from ader_nb.games.game import Game
 from ader_nb.games.records import Record, Sums
 from ader_nb.lanes import Vector, kernel, state
 from ader_nb.learners.descent.ogd import OGD
 from ader_nb.learners.descent.passive_aggressive import PassiveAggressive
 from ader_nb.learners.ensembles.descents import descents, on_surrogate
-from ader_nb.learners.ensembles.experts import Experts, Listed
-from ader_nb.learners.ensembles.mixing import Steps, copies, normalised, weights_record
+from ader_nb.learners.ensembles.experts import Listed
+from ader_nb.learners.ensembles.mixing import Steps, copies, ensemble_bound, ensemble_records, normalised
 from ader_nb.learners.ensembles.surrogate import Surrogate
 from ader_nb.learners.learner import Learner, ModelLearner, RoundLoss
 from ader_nb.meta.hedge import Hedge
@@ -43,7 +43,7 @@ def step_grid(game: Game, with_dynamics: bool) -> Vector:
 
 
 def decreasing_prior(count: int) -> Vector:
-    """The first weights C/(i(i + 1)), where C = 1 + 1/N makes them sum to 1. [1:2] [3:2]"""
+    """The first weights C/(i(i + 1)), where C = 1 + 1/N makes them sum to 1."""
     i = np.arange(1.0, count + 1)
     prior: Vector = (1 + 1 / count) / (i * (i + 1))
     return prior
@@ -73,72 +73,10 @@ class PlainHedge(MetaLearner):
     @kernel
     def update(self, t: int, losses: Vector) -> None:
         self.weights *= np.exp(-self.alpha * losses)  # [1:7] [3:8]
-        self.weights /= sum(self.weights)
+        self.weights /= self.weights.sum()
 
 
-class WeightedMean(Learner):
-    """The play of Ader and its descendants. `setup` gives it `experts`, their `_grid` and a `meta_learner`."""
-
-    if TYPE_CHECKING:  # An annotation would make them arguments.
-        experts, meta_learner, _grid = cast(Any, None), cast(Any, None), cast(Any, None)
-
-    @kernel
-    def begin(self) -> None:
-        self.experts.restart(self.x)  # [2:1] [4:1] [5:1]
-
-    @kernel
-    def play(self, t: int) -> None:
-        self.x[:] = self.experts.mean(self.meta_learner.weights)  # [1:4-5] [3:4-5] x_t = Σ_i w_{t,i} x_{t,i}
-
-    def records(self) -> dict[str, Record]:
-        return {**weights_record(self.meta_learner.weights, self._grid), **self.meta_learner.records()}
-
-    def bound(self, game: Game, sums: Sums) -> Any:
-        """The least, over the experts, of the expert's bound plus the meta-learner's regret to it."""
-        to_experts = np.asarray(self.meta_learner.bound(self.meta_learner.game, sums)) + np.zeros(self.experts.count)
-        return functools.reduce(np.fmin, (own + to_experts[..., i] for i, own in enumerate(self.experts.bounds(sums))))
-
-
-class _Ader(WeightedMean):
-    """What the two versions share: all but the loss that their experts see."""
-
-    dynamics: DynamicsArgument | None = dataclasses.field(default=None, kw_only=True)
-    prior: checks.PositiveSequence | None = dataclasses.field(default=None, kw_only=True)
-    rate: checks.OptionalPositive = dataclasses.field(default=None, kw_only=True)
-    steps: Steps = None
-    expert: Learner = OGD()
-    meta: MetaLearner = Hedge()
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        copies(self, [1.0])  # It refuses an expert that does not fit.
-
-    def path_models(self) -> list[Dynamics]:
-        return [] if self.dynamics is None else [self.dynamics]
-
-    def _tune(self, game: Game, experts: Callable[[Vector], Experts], c: float, spread: float) -> None:
-        """The grid, the prior and the rate, for losses of range c. Two experts' losses differ by at most `spread`."""
-        if own := self.expert._own_tuning(game, self.steps):
-            self._grid, c = own[0], getattr(self, "loss_range", None) or own[1]
-            spread = c
-        else:
-            self._grid = step_grid(game, self.dynamics is not None) if self.steps is None else self.steps
-        count = len(self._grid)
-        prior = decreasing_prior(count) if self.prior is None else normalised(self.prior, count, "steps")
-        alpha = math.sqrt(8 / game.horizon) / c
-        self.experts = experts(self._grid)  # [1:1] [3:1]
-        self.meta_learner, self._c = self.meta.bind(Contest.of(game, prior, alpha, self.rate, spread)), c
-
-    def bound(self, game: Game, sums: Sums) -> Any:
-        tuned = self.steps is None and self.prior is None and self.rate is None and self.meta == _HEDGE
-        if not tuned or (self.expert != _OGD and self.expert.with_step(1.0) not in (OGD(1.0), PassiveAggressive(1.0))):
-            return super().bound(game, sums)
-        # Theorem 4 is Theorem 3 with the surrogate's range for c.
-        theorem = bounds.theorem3 if self.dynamics is None else bounds.theorem5
-        return theorem(game.horizon, sums.path_length, game.diameter, game.gradient_bound, loss_range=self._c)
-
-
-class Ader(_Ader):
+class Ader(Learner):
     """Basic Ader (Algorithms 1 and 2, Theorem 3): Hedge over OGD experts on a geometric grid of steps.
 
     ::
@@ -183,12 +121,34 @@ class Ader(_Ader):
     7.4
     """
 
+    dynamics: DynamicsArgument | None = dataclasses.field(default=None, kw_only=True)
+    prior: checks.PositiveSequence | None = dataclasses.field(default=None, kw_only=True)
+    rate: checks.OptionalPositive = dataclasses.field(default=None, kw_only=True)
+    steps: Steps | None = None
+    expert: Learner = _OGD
+    meta: MetaLearner = _HEDGE
     loss_range: checks.OptionalPositive = None
 
+    path_models = ModelLearner.path_models
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        copies(self, [1.0])  # It refuses an expert that does not fit.
+
     def setup(self, game: Game) -> None:
-        c = self.loss_range or game.loss_range
-        self._tune(game, lambda grid: Listed(game, copies(self, grid)), c, spread=c)
-        self.watching, self.widest = self.loss_range is not None or self._c != c, state()
+        self._grid, experts_range = _grid(self, game)
+        self._c = self.loss_range or experts_range or game.loss_range
+        self.experts = Listed(game, copies(self, self._grid))  # [1:1]
+        self.meta_learner = _meta_learner(self, game, spread=self._c)  # [1:2]
+        self.watching, self.widest = self.loss_range is not None or self._c != game.loss_range, state()
+
+    @kernel
+    def begin(self) -> None:
+        self.experts.restart(self.x)  # [2:1] [5:1]
+
+    @kernel
+    def play(self, t: int) -> None:
+        self.x = self.experts.mean(self.meta_learner.weights)  # [1:4-5] x_t = Σ_i w_{t,i} x_{t,i}
 
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:
@@ -196,17 +156,18 @@ class Ader(_Ader):
         self.meta_learner.update(t, losses)  # [1:7]
         self.experts.update(t, loss)  # [1:8] Each takes the gradient at its own point.
         if self.watching:
-            self.widest = max(self.widest, max(losses) - min(losses))
+            self.widest = max(self.widest, losses.max() - losses.min())
 
     def records(self) -> dict[str, Record]:
-        return super().records() | ({"widest_spread": Record(self.widest, keep="for bound")} if self.watching else {})
+        own = {"widest_spread": Record(self.widest, keep="for bound")} if self.watching else {}
+        return ensemble_records(self) | own
 
     def bound(self, game: Game, sums: Sums) -> Any:
-        bound, limit = super().bound(game, sums), self._c * (1 + checks.TOLERANCE)
+        bound, limit = _bound(self, game, sums), self._c * (1 + checks.TOLERANCE)
         return np.where(sums["widest_spread"] <= limit, bound, np.nan) if self.watching else bound
 
 
-class ImprovedAder(_Ader):
+class ImprovedAder(Learner):
     """Improved Ader (Algorithms 3 and 4, Theorem 4): Ader on the surrogate loss, with one gradient a round.
 
     ::
@@ -230,14 +191,33 @@ class ImprovedAder(_Ader):
     7.6
     """
 
-    def setup(self, game: Game) -> None:
-        self.surrogate = Surrogate(game)
-        self._tune(game, lambda grid: self._experts(game, grid), 2 * game.loss_range, spread=game.loss_range)
+    dynamics: DynamicsArgument | None = dataclasses.field(default=None, kw_only=True)
+    prior: checks.PositiveSequence | None = dataclasses.field(default=None, kw_only=True)
+    rate: checks.OptionalPositive = dataclasses.field(default=None, kw_only=True)
+    steps: Steps | None = None
+    expert: Learner = _OGD
+    meta: MetaLearner = _HEDGE
 
-    def _experts(self, game: Game, grid: Vector) -> Experts:
-        if self.expert == _OGD and self.dynamics is None:
-            return descents(game, grid)
-        return on_surrogate(game, copies(self, grid))
+    path_models = ModelLearner.path_models
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        copies(self, [1.0])  # It refuses an expert that does not fit.
+
+    def setup(self, game: Game) -> None:
+        self._grid, experts_range = _grid(self, game)
+        self._c, self.surrogate = experts_range or 2 * game.loss_range, Surrogate(game)
+        plain = self.expert == _OGD and self.dynamics is None
+        self.experts = descents(game, self._grid) if plain else on_surrogate(game, copies(self, self._grid))  # [3:1]
+        self.meta_learner = _meta_learner(self, game, spread=experts_range or game.loss_range)  # [3:2]
+
+    @kernel
+    def begin(self) -> None:
+        self.experts.restart(self.x)  # [4:1]
+
+    @kernel
+    def play(self, t: int) -> None:
+        self.x = self.experts.mean(self.meta_learner.weights)  # [3:4-5] x_t = Σ_i w_{t,i} x_{t,i}
 
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:
@@ -245,3 +225,32 @@ class ImprovedAder(_Ader):
         surrogate = self.surrogate.along(g)  # [3:7] ⟨g, x⟩. The paper's further −⟨g, x_t⟩ cancels in the weights.
         self.meta_learner.update(t, self.experts.values(surrogate))  # [3:8]
         self.experts.update(t, surrogate)  # [3:9] The surrogate's gradient is g at every point.
+
+    def records(self) -> dict[str, Record]:
+        return ensemble_records(self)
+
+    def bound(self, game: Game, sums: Sums) -> Any:
+        return _bound(self, game, sums)
+
+
+def _grid(ader: Ader | ImprovedAder, game: Game) -> tuple[Vector, float | None]:
+    """The steps. An expert that is not Euclidean brings its own, and the range of the losses in its norms."""
+    if own := ader.expert._own_tuning(game, ader.steps):
+        return own
+    return (step_grid(game, ader.dynamics is not None) if ader.steps is None else ader.steps), None
+
+
+def _meta_learner(ader: Ader | ImprovedAder, game: Game, spread: float) -> MetaLearner:
+    """`meta`, with the prior and the rate α = √(8/(Tc²)). Two experts' losses differ by at most `spread`."""
+    count, alpha = len(ader._grid), math.sqrt(8 / game.horizon) / ader._c
+    prior = decreasing_prior(count) if ader.prior is None else normalised(ader.prior, count, "steps")
+    return ader.meta.bind(Contest.of(game, prior, alpha, ader.rate, spread))
+
+
+def _bound(ader: Ader | ImprovedAder, game: Game, sums: Sums) -> Any:
+    """The paper's theorem, if the tuning is the paper's. Theorem 4 is Theorem 3 with the surrogate's range for c."""
+    tuned = ader.steps is None and ader.prior is None and ader.rate is None and ader.meta == _HEDGE
+    if not tuned or (ader.expert != _OGD and ader.expert.with_step(1.0) not in (OGD(1.0), PassiveAggressive(1.0))):
+        return ensemble_bound(ader, sums)
+    theorem = bounds.theorem3 if ader.dynamics is None else bounds.theorem5
+    return theorem(game.horizon, sums.path_length, game.diameter, game.gradient_bound, loss_range=ader._c)

@@ -77,6 +77,5 @@ class DynamicFixedShare(Mixing):
         T, count = game.horizon, len(self.models)
         step, rate = self.step or 1 / math.sqrt(T), self.rate or 1 / math.sqrt(T)
         meta = FixedShare(min(self.switches, T) / T if self.share is None else self.share, rate)
-        experts = [OGD(step, dynamics=model) for model in self.models]
-        contest = usual_contest(game, np.full(count, 1 / count), None, surrogate=False)
-        self._mix(game, experts, meta, contest, [step] * count, surrogate=False)
+        self._mix(game, [OGD(step, dynamics=model) for model in self.models], [step] * count, surrogate=False)
+        self.meta_learner = meta.bind(usual_contest(game, np.full(count, 1 / count), None, surrogate=False))

@@ -9,8 +9,9 @@ from ader_nb.games.game import Game
 from ader_nb.games.records import Sums
 from ader_nb.lanes import kernel
 from ader_nb.learners.descent.ogd import descent_bound
-from ader_nb.learners.dynamic.ader import WeightedMean, decreasing_prior
+from ader_nb.learners.dynamic.ader import decreasing_prior
 from ader_nb.learners.ensembles.descents import descents
+from ader_nb.learners.ensembles.mixing import WeightedMean
 from ader_nb.learners.ensembles.surrogate import Surrogate
 from ader_nb.learners.learner import RoundLoss
 from ader_nb.learners.wrappers.delayed import Arrivals, Delay
@@ -69,7 +70,7 @@ class MildOGD(WeightedMean):
         # The experts' losses wait with the gradient, so that their points need not.
         arrivals.gradient(t)[:] = surrogate.g
         arrivals.notes(t)[:] = self.experts.values(surrogate)
-        for n in range(arrivals.count(t - 1) + 1, arrivals.count(t) + 1):
+        for n in arrivals.at(t):
             k = arrivals.origin(n)
             self.meta_learner.update(n, arrivals.notes(k))
             self.experts.update(n, surrogate.along(arrivals.gradient(k)))
@@ -79,14 +80,8 @@ class MildOGD(WeightedMean):
 
         In each round, each missing gradient costs an expert at most ηG², and the weights at most αG²D²/4.
         """
-        T, D, G, P, alpha = (
-            game.horizon,
-            game.diameter,
-            game.gradient_bound,
-            sums.path_length,
-            self.meta_learner.alpha,
-        )
-        rounds = 2 * self._beta - T
+        T, D, G, P = game.horizon, game.diameter, game.gradient_bound, sums.path_length
+        alpha, rounds = self.meta_learner.alpha, 2 * self._beta - T
         each = [
             -math.log(prior) / alpha + descent_bound(game, P, step, rounds * step)
             for prior, step in zip(self.meta_learner.game.prior, self._grid, strict=True)

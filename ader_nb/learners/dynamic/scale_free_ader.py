@@ -1,15 +1,15 @@
 """An Ader that needs neither G nor T."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from ader_nb.games.game import Game
-from ader_nb.lanes import any_lane, dot, kernel, where
+from ader_nb.lanes import any_lane, kernel, where
 from ader_nb.learners.descent.adagrad_norm import AdaGradNorm, adaptive_step
-from ader_nb.learners.dynamic.ader import WeightedMean
 from ader_nb.learners.ensembles.experts import Listed
+from ader_nb.learners.ensembles.mixing import WeightedMean
 from ader_nb.learners.ensembles.surrogate import Surrogate
 from ader_nb.learners.learner import RoundLoss
 from ader_nb.meta.meta_learner import Contest
@@ -27,7 +27,7 @@ class _CappedAdaGrad(AdaGradNorm):
         if any_lane(value < 0.0):
             raise ValueError("a loss is negative, although the losses were declared to be nonnegative")
         g = loss.gradient(self.x)
-        square = dot(g, g)
+        square = g @ g
         self.squares += square
         step = adaptive_step(self.scale, self.squares)
         self.domain.descend(self.x, where(step * square > 2.0 * value, 2.0 * value / square, step), g)
@@ -68,7 +68,7 @@ class ScaleFreeAder(WeightedMean):
     array([350.])
     """
 
-    anytime: ClassVar[bool] = True
+    anytime = True
 
     def setup(self, game: Game) -> None:
         self._grid, prior = game.diameter * 4.0**_POWERS, 1 / (1 + np.maximum(_POWERS, 0))

@@ -9,9 +9,9 @@ from ader_nb.games.game import Game
 from ader_nb.games.records import Sums
 from ader_nb.lanes import kernel, state
 from ader_nb.learners.descent.ogd import descent_bound
-from ader_nb.learners.dynamic.ader import WeightedMean, decreasing_prior, step_grid
+from ader_nb.learners.dynamic.ader import decreasing_prior, step_grid
 from ader_nb.learners.ensembles.descents import descents
-from ader_nb.learners.ensembles.mixing import Steps
+from ader_nb.learners.ensembles.mixing import Steps, WeightedMean
 from ader_nb.learners.ensembles.surrogate import Surrogate
 from ader_nb.learners.learner import RoundLoss
 from ader_nb.meta.hedge import Hedge
@@ -55,7 +55,7 @@ class Scream(WeightedMean):
     """
 
     switching_cost: checks.NonNegative = 1.0
-    steps: Steps = None
+    steps: Steps | None = None
     rate: checks.OptionalPositive = None
 
     def setup(self, game: Game) -> None:
@@ -75,7 +75,7 @@ class Scream(WeightedMean):
     def update(self, t: int, loss: RoundLoss) -> None:
         surrogate = self.surrogate.seen_from(self.x, loss)
         squared_moves = self.experts.squared_distances(self.previous)
-        self.losses[:] = self.experts.values(surrogate) + self.switching_cost * np.sqrt(squared_moves)
+        self.losses = self.experts.values(surrogate) + self.switching_cost * np.sqrt(squared_moves)
         self.meta_learner.update(t, self.losses)
         self.previous.move_to(self.experts)
         self.experts.update(t, surrogate)

@@ -1,16 +1,17 @@
 """Sword and Sword++: dynamic regret that shrinks with the variation of the gradients."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from ader_nb.games.game import Game
 from ader_nb.games.records import Record, Sums
-from ader_nb.lanes import Vector, kernel, squared_distance, state
-from ader_nb.learners.dynamic.ader import WeightedMean
+from ader_nb.lanes import Vector, kernel, state
+from ader_nb.learners.descent.ogd import path_cost
 from ader_nb.learners.ensembles.descents import descents
 from ader_nb.learners.ensembles.experts import Listed
+from ader_nb.learners.ensembles.mixing import WeightedMean
 from ader_nb.learners.ensembles.surrogate import Surrogate
 from ader_nb.learners.learner import Learner, RoundLoss
 from ader_nb.meta.meta_learner import Contest
@@ -36,14 +37,15 @@ class _Sword(WeightedMean):
 
     steps: checks.PositiveSequence | None = None
 
-    measures: ClassVar[tuple[str, ...]] = ("gradient_variation",)
+    measures = ("gradient_variation",)
 
     def _tune(self, game: Game, cap: float) -> None:
         self._grid = _capped_grid(game, cap) if self.steps is None else self.steps
         count, self.stable = len(self._grid), bool(self._grid.max() <= cap)
         contest = Contest.of(game, np.full(count, 1 / count), 0.0, None, game.loss_range)
         self.meta_learner = OptimisticHedge(1 / (8 * game.diameter**2 * smoothness(game))).bind(contest)
-        self.surrogate, self.hint, self.hint_error = Surrogate(game), state(game.dim), state()
+        self.surrogate, self.hint = Surrogate(game), state(game.dim)
+        self.hint_error: Any = state()
 
     def bound(self, game: Game, sums: Sums) -> Any:
         """3D√(W ln N) + 14D²L ln N + G²/(2L) + min_i [(D² + 2DP)/(2η_i) + η_i W], with W = G² + 2V."""
@@ -52,8 +54,8 @@ class _Sword(WeightedMean):
         if game.smoothness < game.constants.strong_convexity:  # No loss is like that, so the declared L is false.
             return np.nan
         D, G, L, log_count = game.diameter, game.gradient_bound, smoothness(game), math.log(len(self._grid))
-        P, W = sums.path_length, G**2 + 2 * sums["gradient_variation"]
-        best = np.min([(D**2 + 2 * D * P) / (2 * step) + step * W for step in self._grid], axis=0)
+        W = G**2 + 2 * sums["gradient_variation"]
+        best = np.min([path_cost(game, sums.path_length, step) + step * W for step in self._grid], axis=0)
         return 3 * D * np.sqrt(W * log_count) + 14 * D**2 * L * log_count + G**2 / (2 * L) + best
 
 
@@ -119,10 +121,11 @@ class Sword(_Sword):
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:
         surrogate = self.surrogate.seen_from(self.x, loss)
-        self.hint_error += squared_distance(surrogate.g, self.hint)
+        miss = surrogate.g - self.hint
+        self.hint_error += miss @ miss
         self.meta_learner.update(t, self.experts.values(surrogate))
         self.experts.update(t, loss)
-        self.ahead[:] = self.experts.mean(self.meta_learner.weights)
+        self.ahead = self.experts.mean(self.meta_learner.weights)
         self.hint[:] = loss.gradient(self.ahead)
         self.meta_learner.anticipate(self.experts.values(self.surrogate.along(self.hint)), self.hint_error)
 
@@ -189,18 +192,19 @@ class SwordPlusPlus(_Sword):
         self.previous.move_to(self.experts)
         self.experts.move_to(self.z)
         self.experts.update(t, guess)
-        self.charges[:] = (self.price if t > 1 else 0.0) * self.experts.squared_distances(self.previous)
-        self.losses[:] = self.experts.values(guess) + self.charges
+        self.charges = (self.price if t > 1 else 0.0) * self.experts.squared_distances(self.previous)
+        self.losses = self.experts.values(guess) + self.charges
         self.meta_learner.anticipate(self.losses, self.hint_error)
-        self.x[:] = self.experts.mean(self.meta_learner.weights)
+        self.x = self.experts.mean(self.meta_learner.weights)
 
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:
         surrogate = self.surrogate.seen_from(self.x, loss)
-        self.losses[:] = self.experts.values(surrogate) + self.charges
+        self.losses = self.experts.values(surrogate) + self.charges
         self.meta_learner.update(t, self.losses)
         self.z.update(t, surrogate)
-        self.hint_error += squared_distance(surrogate.g, self.hint)
+        miss = surrogate.g - self.hint
+        self.hint_error += miss @ miss
         self.hint[:] = surrogate.g
 
     def records(self) -> dict[str, Record]:
@@ -210,5 +214,5 @@ class SwordPlusPlus(_Sword):
         if not (self.hinted and self.stable):
             return super().bound(game, sums)
         D, L, log_count, E = game.diameter, smoothness(game), math.log(len(self._grid)), sums["hint_error"]
-        best = np.min([(D**2 + 2 * D * sums.path_length) / (2 * step) + step * E for step in self._grid], axis=0)
+        best = np.min([path_cost(game, sums.path_length, step) + step * E for step in self._grid], axis=0)
         return 8 * D**2 * L * log_count + D * np.sqrt(E) * (1 + 1.25 * math.sqrt(log_count)) + best

@@ -21,7 +21,7 @@ class _Gradient(Compiled):
     saving = None
 
     @kernel
-    def losses(self, x: Vector, loss: RoundLoss) -> Vector:
+    def losses(self, x: Vector, loss: RoundLoss) -> Any:
         return loss.gradient(x)
 
 
@@ -36,7 +36,7 @@ class _Vertices(Compiled):
             self.vertex[k] = 1.0
             self.values[k] = loss.value(self.vertex)
             self.vertex[k] = 0.0
-        least = min(self.values)
+        least = self.values.min()
         self.saving[0] = x @ (self.values - least) - (loss.value(x) - least)
         return self.values
 
@@ -86,8 +86,7 @@ class Aggregate(Learner):
 
     def setup(self, game: Game) -> None:
         game.require_shape(Simplex)
-        prior = normalised(np.ones(game.dim) if self.prior is None else self.prior, game.dim, "coordinates")
-        c = game.gradient_range
+        prior, c = normalised(self.prior, game.dim, "coordinates"), game.gradient_range
         rate = math.sqrt(8 * math.log(game.dim) / game.horizon) / c
         self.feedback = _Gradient() if self.surrogate else _Vertices(game)
         contest = Contest.of(game, prior, rate, None, c).replace(_saving=self.feedback.saving)

@@ -11,10 +11,10 @@ import numpy as np
 from ader_nb.games.game import Game
 from ader_nb.lanes import Vector, kernel
 from ader_nb.lanes.core import Compiled
-from ader_nb.learners.dynamic.ader import WeightedMean, decreasing_prior
+from ader_nb.learners.dynamic.ader import decreasing_prior
 from ader_nb.learners.ensembles.descents import on_surrogate
 from ader_nb.learners.ensembles.experts import Listed
-from ader_nb.learners.ensembles.mixing import Steps, copies, normalised
+from ader_nb.learners.ensembles.mixing import Steps, WeightedMean, copies, normalised
 from ader_nb.learners.ensembles.surrogate import Surrogate
 from ader_nb.learners.learner import Learner, ModelLearner, RoundLoss
 from ader_nb.meta.hedge import Hedge
@@ -29,14 +29,11 @@ class _TrueLoss(Compiled):
 
 
 class Mixing(WeightedMean):
-    """The round of a plain mixture. A subclass's `setup` says of whom, by calling `_mix`."""
+    """The round of a plain mixture. A subclass's `setup` calls `_mix`, and binds a `meta_learner`."""
 
-    def _mix(
-        self, game: Game, learners: Sequence[Learner], meta: MetaLearner, contest: Contest, steps: Any, surrogate: bool
-    ) -> None:
-        self.feedback = Surrogate(game) if surrogate else _TrueLoss()
+    def _mix(self, game: Game, learners: Sequence[Learner], steps: Any, surrogate: bool) -> None:
+        self.feedback, self._grid = Surrogate(game) if surrogate else _TrueLoss(), tuple(steps)
         self.experts = on_surrogate(game, learners) if surrogate else Listed(game, learners)
-        self.meta_learner, self._grid = meta.bind(contest), tuple(steps)
 
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:
@@ -74,6 +71,10 @@ class Mixture(Mixing):
     prior : sequence of float, optional
         The first weights, up to scale; by default equal.
 
+    References
+    ----------
+    Cesa-Bianchi and Lugosi, "Prediction, Learning, and Games", Cambridge University Press, 2006, Chapter 2.
+
     Examples
     --------
     >>> game = an.Tracking(an.Ball(4), drift=an.Switches(3))
@@ -89,14 +90,14 @@ class Mixture(Mixing):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.prior is not None:
-            normalised(self.prior, len(self.experts), "experts")
+        normalised(self.prior, len(self.experts), "experts")
 
     def setup(self, game: Game) -> None:
         given = self.arguments()["experts"]  # `_mix` puts their bound form in self.experts.
-        prior = normalised(np.ones(len(given)) if self.prior is None else self.prior, len(given), "experts")
         steps = [step if isinstance(step := each.arguments().get("step"), float) else np.nan for each in given]
-        self._mix(game, given, self.meta, usual_contest(game, prior, None, self.surrogate), steps, self.surrogate)
+        self._mix(game, given, steps, self.surrogate)
+        prior = normalised(self.prior, len(given), "experts")
+        self.meta_learner = self.meta.bind(usual_contest(game, prior, None, self.surrogate))
 
 
 class Ensemble(Mixing, ModelLearner):
@@ -117,6 +118,10 @@ class Ensemble(Mixing, ModelLearner):
         The meta-learner's α; by default √(8/(Tc²)), with c = GD, or 2GD on the surrogate.
     dynamics : Dynamics or function, optional
 
+    References
+    ----------
+    Zhang, Lu and Zhou, "Adaptive Online Learning in Dynamic Environments", NeurIPS 2018. arXiv:1810.10815
+
     Examples
     --------
     >>> game = an.Tracking(an.Ball(4), drift=an.Switches(3))
@@ -134,10 +139,10 @@ class Ensemble(Mixing, ModelLearner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        copies(self, checks.array("steps", self.steps, 1)[:1])  # It refuses no steps, and an expert that does not fit.
+        copies(self, [1.0])  # It refuses an expert that does not fit.
 
     def setup(self, game: Game) -> None:
         count = len(self.steps)
         prior = decreasing_prior(count) if self.prior is None else normalised(self.prior, count, "steps")
-        contest = usual_contest(game, prior, self.rate, self.surrogate)
-        self._mix(game, copies(self, self.steps), self.meta, contest, self.steps, self.surrogate)
+        self._mix(game, copies(self, self.steps), self.steps, self.surrogate)
+        self.meta_learner = self.meta.bind(usual_contest(game, prior, self.rate, self.surrogate))

@@ -1,7 +1,8 @@
 """The linear loss that stands in for the true one, so that one gradient serves every expert."""
 
+from ader_nb.environments.environment import LinearEnvironment
 from ader_nb.games.game import Game
-from ader_nb.lanes import Real, Vector, counter, dot, kernel, state
+from ader_nb.lanes import Vector, counter, kernel, state
 from ader_nb.lanes.core import Compiled
 from ader_nb.learners.learner import RoundLoss
 
@@ -32,16 +33,5 @@ class Surrogate(Compiled):
         """Become the tangent of a loss at x."""
         return self.along(loss.gradient(x))
 
-    @kernel
-    def value(self, x: Vector) -> Real:
-        return dot(self.g, x)
-
-    @kernel
-    def gradient(self, x: Vector) -> Vector:
-        return self.g
-
-    inspect = witness = gradient
-
-    @kernel
-    def minimiser(self, out: Vector) -> None:
-        self.domain.minimise_linear(self.g, out)
+    value, minimiser = LinearEnvironment.value, LinearEnvironment.minimiser
+    gradient = inspect = witness = LinearEnvironment.gradient

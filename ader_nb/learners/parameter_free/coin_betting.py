@@ -1,12 +1,12 @@
 """Coin betting with the Krichevsky-Trofimov estimate."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from ader_nb.games.game import Game
 from ader_nb.games.records import Sums
-from ader_nb.lanes import dot, kernel, state
+from ader_nb.lanes import kernel, state
 from ader_nb.learners.learner import RoundLoss
 from ader_nb.learners.parameter_free.whole_space import WholeSpaceLearner
 
@@ -40,7 +40,7 @@ class CoinBetting(WholeSpaceLearner):
     3.6
     """
 
-    anytime: ClassVar[bool] = True
+    anytime = True
 
     def setup(self, game: Game) -> None:
         super().setup(game)
@@ -49,9 +49,9 @@ class CoinBetting(WholeSpaceLearner):
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:
         g = self._corrected_gradient(loss)
-        self.wealth -= self.unit * dot(g, self.w)
+        self.wealth -= self.unit * (g @ self.w)
         self.coins -= self.unit * g
-        self.w[:] = self.wealth / (t + 1) * self.coins
+        self.w = self.wealth / (t + 1) * self.coins
 
     def bound(self, game: Game, sums: Sums) -> Any:
         T, G, U = game.horizon, game.gradient_bound, self._reach(game, sums)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ader_nb.games.game import Game
 from ader_nb.games.records import Record, Sums
-from ader_nb.lanes import Real, dot, kernel, norm, state, where
+from ader_nb.lanes import Real, kernel, state, where
 from ader_nb.learners.descent.adagrad_norm import summed_squares
 from ader_nb.learners.learner import RoundLoss
 from ader_nb.learners.parameter_free.whole_space import WholeSpaceLearner
@@ -62,15 +62,15 @@ class ParameterFreeMirrorDescent(WholeSpaceLearner):
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:
         g, theta = self._corrected_gradient(loss), self.theta
-        square, a = dot(g, g), self._scale()
+        square, a = g @ g, self._scale()
         self.squares += square
         next_a = self._scale()
         self.w[:] = 0.0
         for k in range(len(self.steps)):
             w, eta = self.experts[k], self.steps[k]
-            length = norm(w)
+            length = np.linalg.norm(w)
             theta[:] = where(length > 0.0, 2.0 / eta * math.log1p(length / a) / length, 0.0) * w - g
-            length = norm(theta)
+            length = np.linalg.norm(theta)
             growth = math.exp(eta / 2.0 * (length - 2.0 * eta * square)) - 1.0
             w[:] = where(growth > 0.0, next_a * growth / length, 0.0) * theta
             self.w += w

@@ -1,10 +1,10 @@
 """Learners for all of R^d, and how they play on a smaller domain."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from ader_nb.games.game import Game
 from ader_nb.games.records import Sums
-from ader_nb.lanes import Vector, dot, kernel, state, where
+from ader_nb.lanes import Vector, kernel, state, where
 from ader_nb.learners.learner import Learner, RoundLoss
 from ader_nb.parts import checks
 
@@ -13,11 +13,11 @@ _ROUNDING = 1e-12
 
 
 @kernel
-def corrected(g: Vector, y: Vector, x: Vector, out: Vector) -> Vector:
+def corrected(g: Any, y: Vector, x: Vector, out: Vector) -> Vector:
     """Set out to g less the part whose descent would push y farther from its projection x, and return it."""
     out[:] = y - x
-    square = dot(out, out)
-    inward = where(square > _ROUNDING**2 * dot(y, y), min(0.0, dot(g, out)) / square, 0.0)
+    square: Any = out @ out
+    inward = where(square > _ROUNDING**2 * (y @ y), min(0.0, g @ out) / square, 0.0)
     out[:] = g - inward * out
     return out
 
@@ -27,7 +27,7 @@ class WholeSpaceLearner(Learner):
 
     epsilon: checks.Positive = 1.0
 
-    measures: ClassVar[tuple[str, ...]] = ("first_distance",)
+    measures = ("first_distance",)
 
     def setup(self, game: Game) -> None:
         self.first, self.w, self.y, self.h = (state(game.dim) for _ in range(4))
@@ -38,12 +38,12 @@ class WholeSpaceLearner(Learner):
 
     @kernel
     def play(self, t: int) -> None:
-        self.y[:] = self.first + self.w
+        self.y = self.first + self.w
         self.x[:] = self.y
         self.domain.project_in_place(self.x)
 
     @kernel
-    def _corrected_gradient(self, loss: RoundLoss) -> Vector:
+    def _corrected_gradient(self, loss: RoundLoss) -> Any:
         return corrected(loss.gradient(self.x), self.y, self.x, self.h)
 
     def _reach(self, game: Game, sums: Sums) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ader_nb.domains.box import Box
 from ader_nb.domains.simplex import Simplex
-from ader_nb.lanes import Mask, Real, Vector, any_lane, dot, kernel, state, where
+from ader_nb.lanes import Mask, Real, Vector, any_lane, kernel, state, where
 from ader_nb.lanes.core import cold
 from ader_nb.learners.second_order.metric import Metric, factorise, solve
 
@@ -34,32 +34,32 @@ class PolytopeMetric(Metric):
     @kernel
     def descend(self, x: Vector, step: Real, g: Vector) -> None:
         self.free[:] = 1.0
-        self.slope[:] = step * g
+        self.slope = step * g
         self._level()
         self._newton_move(self.factor)
-        self.work[:] = x + self.move
-        outside = max(np.maximum(self.low - self.work, self.work - self.high)) > 0.0
+        self.work = x + self.move
+        outside = np.maximum(self.low - self.work, self.work - self.high).max() > 0.0
         x[:] = where(outside, x, self.work)
         if any_lane(outside):
             self._search(x, step, g, outside)
         if self.flat:
-            x *= 1.0 / sum(x)  # Rounding would add up over the rounds.
+            x *= 1.0 / x.sum()  # Rounding would add up over the rounds.
 
     @kernel
     def _level(self) -> None:
         """Take from the slope what the simplex's own multiplier would balance."""
         if self.flat:
-            self.slope -= dot(self.slope, self.free) / sum(self.free)
+            self.slope -= self.slope @ self.free / self.free.sum()
 
     @kernel
     def _newton_move(self, factor: Vector) -> None:
         """Set `move` to the best change of the free coordinates, whatever their limits."""
-        self.move[:] = -self.slope * self.free
+        self.move = -self.slope * self.free
         solve(factor, self.move)
         if self.flat:
             self.work[:] = self.free
             solve(factor, self.work)
-            self.move -= sum(self.move) / sum(self.work) * self.work
+            self.move -= self.move.sum() / self.work.sum() * self.work
 
     @cold
     def _search(self, x: Vector, step: Real, g: Vector, going: Mask) -> None:
@@ -68,7 +68,7 @@ class PolytopeMetric(Metric):
         self.origin[:] = x
         free[:] = (x > self.low) & (x < self.high)
         slope[:] = step * g
-        least_pull = _PULL * max(abs(slope))
+        least_pull = _PULL * np.abs(slope).max()
         self._level()
         # The limit guards against a cycle by rounding. Every pass leaves x in the domain, and no worse.
         for _ in range(10 * size + 20):
@@ -79,9 +79,9 @@ class PolytopeMetric(Metric):
             self._newton_move(self.reduced)
             blocked = self._advance(x, going)
 
-            self.work[:] = x - self.origin
+            self.work = x - self.origin
             for i in range(size):
-                slope[i] = step * g[i] + dot(self.matrix[i], self.work)
+                slope[i] = step * g[i] + self.matrix[i] @ self.work
             self._level()
             going = self._release(x, where(blocked, math.inf, least_pull), going) | (going & blocked)
             if not any_lane(going):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ader_nb.games.game import Game
 from ader_nb.games.records import Record, Sums
-from ader_nb.lanes import Real, Vector, dot, kernel, state
+from ader_nb.lanes import Real, Vector, kernel, state
 from ader_nb.lanes.core import Compiled
 from ader_nb.learners.dynamic.ader import decreasing_prior
 from ader_nb.learners.ensembles.mixing import weights_record
@@ -82,10 +82,10 @@ class MetaGrad(Learner):
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:
         g = loss.gradient(self.x)
-        self.squared_gradients += dot(g, g)
+        self.squared_gradients += g @ g
         for i in range(len(self.experts)):
             expert = self.experts[i]
-            r = dot(g, expert.x - self.x)
+            r = g @ (expert.x - self.x)
             self.log_weights[i] -= expert.eta * r + (expert.eta * r) ** 2
             expert.step(g, r)
 

@@ -3,9 +3,8 @@
 import numpy as np
 
 from ader_nb.domains.ball import Ball
-from ader_nb.lanes import Real, Vector, any_lane, dot, fma, kernel, norm, state, where
+from ader_nb.lanes import Real, Vector, any_lane, fma, kernel, norm, squared_distance, state, where
 from ader_nb.lanes.core import Compiled, cold
-from ader_nb.lanes.vectors import squared_distance
 
 # Newton's method gets this near the sphere in a handful of iterations. The limit guards against rounding and NaN.
 _NEAR, _MOST_ITERATIONS = 1 + 1e-12, 60
@@ -114,7 +113,7 @@ class BallMetric(Metric):
         point, work, radius = self.point, self.work, self.radius
         point[:] = x - self.center
         for j in range(len(x)):
-            self.pulled[j] = dot(self.matrix[j], point)
+            self.pulled[j] = self.matrix[j] @ point
         length = norm(point)
         outside = squared_distance(x, self.center) > radius * radius
         shift, factor = 0.0, self.factor

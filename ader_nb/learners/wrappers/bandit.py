@@ -1,11 +1,12 @@
 """Bandit feedback: Zhao, Wang, Zhang and Zhou, "Bandit Convex Optimization in Non-stationary Environments", 2021."""
 
-import math
 from typing import Annotated, Any
+
+import numpy as np
 
 from ader_nb.bounds import bandit_tuning
 from ader_nb.games.game import Game, UnmetNeed
-from ader_nb.lanes import Random, Vector, any_lane, dot, kernel, state, where
+from ader_nb.lanes import Random, Vector, any_lane, kernel, state, where
 from ader_nb.learners.wrappers.wrapper import Wrapper
 from ader_nb.parts import checks
 
@@ -86,9 +87,9 @@ class Bandit(Wrapper):
         s = self.s
         self.random.normals(s)
         self.domain.align(s)
-        square = dot(s, s)
-        s *= where(square > 0.0, 1.0 / math.sqrt(square), 0.0)
-        self.x[:] = self.center + self.a * (self.inner.x - self.center)
+        length = np.linalg.norm(s)
+        s *= where(length > 0.0, 1.0 / length, 0.0)
+        self.x = self.center + self.a * (self.inner.x - self.center)
         self.played[0] = self.x + self.delta * s
         if self.points == 2:
             self.played[1] = self.x - self.delta * s

@@ -57,13 +57,15 @@ class Arrivals(Compiled):
         self.gradients, self.kept_notes = state(longest + 1, game.dim), state(longest + 1, notes)
 
     @kernel
-    def count(self, t: int) -> int:
-        """How many have arrived by the end of round t."""
-        return int(self.counts[t]) if self.listed else max(t - self.lag, 0)
+    def at(self, t: int) -> range:
+        """Those that arrive at the end of round t, numbered from 1 in the order of all arrivals."""
+        if self.listed:
+            return range(self.counts[t - 1] + 1, self.counts[t] + 1)
+        return range(max(t - self.lag, 1), t - self.lag + 1)
 
     @kernel
     def origin(self, k: int) -> int:
-        """The round of the k-th to arrive, counted from 1."""
+        """The round of the k-th to arrive."""
         return int(self.order[k - 1]) if self.listed else k
 
     @kernel
@@ -120,7 +122,7 @@ class Delayed(Wrapper):
     def update(self, t: int, loss: RoundLoss) -> None:
         arrivals = self.arrivals
         arrivals.gradient(t)[:] = loss.gradient(self.x)
-        for k in range(arrivals.count(t - 1) + 1, arrivals.count(t) + 1):
+        for k in arrivals.at(t):
             self._tell(k, arrivals.gradient(arrivals.origin(k)))
         self.inner.pace.repeat()
 

@@ -1,6 +1,6 @@
 """The doubling trick, for a horizon that is not known."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +53,7 @@ class Doubling(Learner):
 
     learner: Learner
 
-    anytime: ClassVar[bool] = True
+    anytime = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -117,12 +117,18 @@ class Held(Holding):
         self.game = _changed(game, self.linear, domain if self.moved else None, horizon, gradient_bound)
         self.turn, readings = game._turn, game._turn._readings
         self.learner = checks.instance("learner", learner, Learner).bind(self.game)
+        #: Whether it cannot play before the hint is shown. `pace` then keeps its round until it is.
         self.reads_hint = self.turn._readings > readings
         self.pace = _AfterHint(self.learner, self.turn) if self.reads_hint else _AtOnce(self.learner)
         self.x, self.horizon = self.learner.x, self.game.horizon
         self.keeps_start = learner.start is not None or self.game.dim != game.dim
-        self.sees_the_loss = not (self.linear or self.moved or self.game.surrogate)
         self.surrogate, self.aligns = Surrogate(self.game), not learner.__checked__
+        self.prefix = ""  # Its holder sets what comes before the names of its records.
+
+    def _needs(self) -> set[str]:
+        """The measures that its bound reads and may use. A path's length holds for a surrogate's losses too."""
+        sees_the_loss = not (self.linear or self.moved or self.game.surrogate)
+        return {name for name in self.learner._needs() if sees_the_loss or name == "l1_path_length"}
 
     def _vector_length(self) -> int:
         return self.game.dim
@@ -145,7 +151,7 @@ class Held(Holding):
         self._learn(t, surrogate)
 
     @kernel
-    def _learn(self, t: int, loss: RoundLoss) -> None:
+    def _learn(self, t: int, loss: Any) -> None:
         if t < 1 or t > self.horizon:
             raise ValueError("a held learner is given a round outside its horizon: count from 1 after each restart")
         self.pace.catch_up()
