@@ -109,8 +109,8 @@ class Oracle(Compiled):
 class RowOracle(Oracle):
     """For a loss of ⟨z, x⟩. Its gradient is a slope times z, so |z|² is summed once a round and gives every norm.
 
-    The library's learners ask about their play before they move it. For one that is `trusted` so, the product that the
-    engine took for the charge also serves the questions about the play, up to the first gradient.
+    The library's learners ask about their play before they move it, and move no point between its value and its
+    gradient. For one that is `trusted` so, the product that gave the charge or a value also serves the gradient.
     """
 
     def __init__(self, environment: Supervised, trusted: bool) -> None:
@@ -119,6 +119,7 @@ class RowOracle(Oracle):
         self.flat, self.free = environment.domain._flat, type(environment.domain) is Unconstrained
         self.direction = self.plane.within if isinstance(self.plane, _Plane) else environment.z
         self.row_square, self.square, self.paid, self.wrong, self.play = state(), state(), state(), state(), counter()
+        self.seen = counter()  # The address of the point that `predictor` has looked at, or 0.
 
     @kernel
     def _charge(self, x: Vector) -> Real:
@@ -128,7 +129,7 @@ class RowOracle(Oracle):
             direction = self.plane.part(self.predictor.row.written())
             square = dot(direction, direction)
         self.paid, self.wrong, self.row_square = paid, where(wrong, 1.0, 0.0), square
-        self.play = address(x) if self.trusted else 0
+        self.play = self.seen = address(x) if self.trusted else 0
         return paid
 
     @kernel
@@ -137,13 +138,17 @@ class RowOracle(Oracle):
 
     @kernel
     def value(self, x: Vector) -> Real:
-        return self.paid if address(x) == self.play else self.rounds.value(x)
+        if address(x) == self.play:
+            return self.paid
+        self.predictor.look(x)
+        self.seen = address(x) if self.trusted else 0
+        return self.rounds._weight * self.predictor.value(self.rounds.y)
 
     @kernel
     def _differentiate(self, x: Vector, witnessed: bool) -> None:
-        if address(x) != self.play:
+        if address(x) != self.seen:
             self.predictor.look(x)
-        self.play = 0
+        self.play = self.seen = 0
         square = self.predictor.differentiate(self.rounds.y, self.rounds._weight, self.row_square)
         if witnessed:
             self.largest_square = max(self.largest_square, square)

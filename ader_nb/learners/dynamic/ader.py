@@ -152,9 +152,8 @@ class Ader(Learner):
 
     @kernel
     def update(self, t: int, loss: RoundLoss) -> None:
-        losses = self.experts.values(loss)  # [1:6] f_t(x_{t,i})
+        losses = self.experts.charge_and_update(t, loss)  # [1:6] f_t(x_{t,i}), and [1:8] the gradient at each point.
         self.meta_learner.update(t, losses)  # [1:7]
-        self.experts.update(t, loss)  # [1:8] Each takes the gradient at its own point.
         if self.watching:
             self.widest = max(self.widest, losses.max() - losses.min())
 

@@ -96,6 +96,14 @@ class Listed(Experts):
             self.held[i].update(t, loss)
 
     @kernel
+    def charge_and_update(self, t: int, loss: RoundLoss) -> Vector:
+        """`values` and then `update`, expert by expert, so that a value and the gradient there share their work."""
+        for i in range(self.count):
+            self.losses[i] = loss.value(self.held[i].x)
+            self.held[i].update(t, loss)
+        return self.losses
+
+    @kernel
     def mean(self, weights: Vector) -> Vector:
         return self._weighted_sum(0.0, weights, self.count)
 
