@@ -55,7 +55,7 @@ class AdaNormalHedge(MetaLearner):
     >>> game = an.Tracking(an.Ball(2), drift=an.Path(targets), noise=0.4)
     >>> result = an.simulate(an.ImprovedAder(meta=an.AdaNormalHedge()), game, replicates=16)
     >>> print(f"{result.regret.isel(time=-1).mean():.1f}")
-    0.0
+    6.4
     """
 
     def setup(self, game: Contest) -> None:

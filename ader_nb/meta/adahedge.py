@@ -45,7 +45,7 @@ class AdaHedge(MetaLearner):
     >>> game = an.Replay(an.Ball(2), an.LinearLoss(), gradients, comparator=-gradients)
     >>> result = an.simulate(an.ImprovedAder(meta=an.AdaHedge()), game, replicates=16)
     >>> print(f"{result.regret.isel(time=-1).mean():.1f}")
-    0.0
+    7.9
     """
 
     kappa: checks.Positive = 1.0

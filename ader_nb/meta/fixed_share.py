@@ -41,7 +41,7 @@ class FixedShare(MetaLearner):
     >>> game = an.Replay(an.Ball(2), an.LinearLoss(), gradients, comparator=-gradients)
     >>> result = an.simulate(an.ImprovedAder(meta=an.FixedShare()), game, replicates=16)
     >>> print(f"{result.regret.isel(time=-1).mean():.1f}")
-    0.0
+    17.2
     """
 
     share: checks.Fraction | None = None

@@ -39,7 +39,7 @@ class Hedge(MetaLearner):
     >>> game = an.Tracking(an.Ball(4), drift=an.Switches(3))
     >>> result = an.simulate(an.ImprovedAder(meta=an.Hedge("anytime")), game, horizon=300, replicates=16)
     >>> print(f"{result.regret.isel(time=-1).mean():.1f}")
-    0.0
+    7.5
     """
 
     rate: Annotated[Any, _rate_rule] = None

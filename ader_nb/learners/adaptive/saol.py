@@ -38,7 +38,7 @@ class SAOL(CoveringLearner):
 
     References
     ----------
-    Daniely, Gonen and Shalev-Shwartz, "Strongly Adaptive Online Learning", ICML 2015.
+    Daniely, Gonen and Shalev-Shwartz, "Strongly Adaptive Online Learning", ICML 2015. arXiv:1502.07073
 
     Examples
     --------

@@ -41,6 +41,7 @@ class MultipleGradientDescent(Learner):
     References
     ----------
     Zhang, Yang, Yi, Jin and Zhou, "Improved Dynamic Regret for Non-degenerate Functions", NeurIPS 2017.
+    arXiv:1608.03933
 
     Examples
     --------

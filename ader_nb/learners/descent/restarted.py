@@ -39,7 +39,7 @@ class RestartedOGD(Learner):
 
     References
     ----------
-    Besbes, Gur and Zeevi, "Non-stationary Stochastic Optimization", Operations Research 63(5), 2015.
+    Besbes, Gur and Zeevi, "Non-stationary Stochastic Optimization", Operations Research 63(5), 2015. arXiv:1307.5449
 
     Examples
     --------

@@ -44,6 +44,7 @@ class MildOGD(WeightedMean):
     References
     ----------
     Wan, Yao, Song and Zhang, "Non-stationary Online Convex Optimization with Arbitrary Delays", ICML 2024.
+    arXiv:2305.12131
 
     Examples
     --------

@@ -46,6 +46,7 @@ class Scream(WeightedMean):
     References
     ----------
     Zhao, Wang and Zhou, "Non-stationary Online Learning with Memory and Non-stochastic Control", AISTATS 2022.
+    arXiv:2102.03758
 
     Examples
     --------

@@ -73,7 +73,7 @@ class Mixture(Mixing):
 
     References
     ----------
-    Cesa-Bianchi and Lugosi, "Prediction, Learning, and Games", Cambridge University Press, 2006, Chapter 2.
+    Cesa-Bianchi and Lugosi, "Prediction, Learning, and Games", Cambridge University Press, 2006.
 
     Examples
     --------

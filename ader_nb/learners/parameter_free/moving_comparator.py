@@ -37,7 +37,7 @@ class ParameterFreeMirrorDescent(WholeSpaceLearner):
 
     References
     ----------
-    Jacobsen and Cutkosky, "Parameter-free Mirror Descent", COLT 2022.
+    Jacobsen and Cutkosky, "Parameter-free Mirror Descent", COLT 2022. arXiv:2203.00444
 
     Examples
     --------

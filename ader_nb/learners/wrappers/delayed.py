@@ -103,6 +103,7 @@ class Delayed(Wrapper):
     References
     ----------
     Wan, Yao, Song and Zhang, "Non-stationary Online Convex Optimization with Arbitrary Delays", ICML 2024.
+    arXiv:2305.12131
 
     Examples
     --------

@@ -43,6 +43,10 @@ class Doubling(Learner):
     ----------
     learner : Learner
 
+    References
+    ----------
+    Cesa-Bianchi and Lugosi, "Prediction, Learning, and Games", Cambridge University Press, 2006.
+
     Examples
     --------
     >>> game = an.Tracking(an.Ball(4), drift=an.Switches(3))

@@ -32,6 +32,11 @@ class NoisyGradients(Wrapper):
     noise : float
         σ.
 
+    References
+    ----------
+    Flaxman, Kalai and McMahan, "Online Convex Optimization in the Bandit Setting: Gradient Descent without a Gradient",
+    SODA 2005, for descent on unbiased gradients. arXiv:cs/0408007
+
     Examples
     --------
     >>> game = an.Tracking(an.Ball(4), drift=an.Switches(3))
