@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -16,6 +16,11 @@ from ader_nb.lanes.core import held as parts_held
 from ader_nb.parts import checks
 from ader_nb.parts.part import Part, placeholder
 
+if TYPE_CHECKING:  # NumPy's stubs take g @ g for a vector.
+    Gradient = Any
+else:
+    Gradient = Vector
+
 _STILL = Still()  # It reads nothing of the game, so it needs no binding.
 
 
@@ -25,7 +30,7 @@ class RoundLoss(Protocol):
     def value(self, x: Vector) -> Real:
         """Return f_t(x)."""
 
-    def gradient(self, x: Vector) -> Any:  # A vector. NumPy's stubs would take g @ g for one too.
+    def gradient(self, x: Vector) -> Gradient:
         """Return ∇f_t(x), and count the query. In a built-in learner the vector lasts only until the next."""
 
     def inspect(self, x: Vector) -> Vector:

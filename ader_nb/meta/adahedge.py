@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ader_nb.games.records import Record, Sums
-from ader_nb.lanes import Vector, kernel, state
+from ader_nb.lanes import Real, Vector, kernel, state
 from ader_nb.lanes.maths import exp_moderate
 from ader_nb.meta.meta_learner import Contest, MetaLearner
 from ader_nb.parts import checks
@@ -72,11 +72,12 @@ class AdaHedge(MetaLearner):
         self.weights *= 1.0 / self.total
 
     @kernel
-    def _weigh(self) -> Any:
+    def _weigh(self) -> Real:
         """Set the weights at the current rate, and return their sum, which is at least the leader's prior."""
         for i in range(len(self.weights)):
             self.weights[i] = self.prior[i] * exp_moderate(max(-self.alpha * self.behind[i], _LOWEST_EXPONENT))
-        return self.weights.sum()
+        total: Real = self.weights.sum()
+        return total
 
     def records(self) -> dict[str, Record]:
         return {"mixability_gap": Record(self.gap, keep="for bound")}

@@ -1,7 +1,5 @@
 """A round's regret to each expert, for the rules that weigh by it."""
 
-from typing import Any
-
 import numpy as np
 
 from ader_nb.lanes import Vector, kernel, state
@@ -19,10 +17,10 @@ class Regrets(Compiled):
         self.peak, self.shrink = state(initial=1e-300), state()
 
     @kernel
-    def of(self, weights: Vector, losses: Vector) -> Any:
+    def of(self, weights: Vector, losses: Vector) -> Vector:
         """Measured from the least, equal losses give exactly 0."""
-        self.r = losses - losses.min()
-        self.r = weights @ self.r - self.saving[0] - self.r
+        self.r[:] = losses - losses.min()
+        self.r[:] = weights @ self.r - self.saving[0] - self.r
         return self.r
 
     @kernel

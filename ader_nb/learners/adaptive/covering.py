@@ -7,7 +7,7 @@ import numpy as np
 
 from ader_nb.games.game import Game
 from ader_nb.games.records import Record, Sums
-from ader_nb.lanes import kernel, state
+from ader_nb.lanes import Vector, kernel, state
 from ader_nb.learners.ensembles.descents import descents
 from ader_nb.learners.ensembles.mixing import weights_record
 from ader_nb.learners.ensembles.surrogate import Surrogate
@@ -43,13 +43,13 @@ class CoveringLearner(Learner):
         self.experts.restart_one(level, self.x if self.warm_start else self.first)
 
     @kernel
-    def _step(self, t: int, loss: RoundLoss) -> Any:
+    def _step(self, t: int, loss: RoundLoss) -> Vector:
         """Step each level along g_t, and return r_k = ⟨g_t, x_t − x_{t,k}⟩/(GD)."""
         surrogate = self.surrogate.seen_from(self.x, loss)
         losses = self.experts.values(surrogate)
         # Measured from the first level's, equal losses give a regret of exactly 0.
-        self.regrets = losses - losses[0]
-        self.regrets = self.unit * ((self.weights * self.regrets).sum() - self.regrets)
+        self.regrets[:] = losses - losses[0]
+        self.regrets[:] = self.unit * ((self.weights * self.regrets).sum() - self.regrets)
         self.experts.update(t, surrogate)
         return self.regrets
 

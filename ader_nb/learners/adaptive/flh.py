@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -25,23 +25,22 @@ _LONGEST = 2**17
 _PLACES = 3
 
 
-def _as_expert(name: str, expert: Any) -> Any:
-    if checks.instance(name, expert, Learner).start is not None:
-        raise ValueError(f"give start to FLH or AFLH itself, not to its {name} {expert!r}")
-    if expert.path_models():
-        raise ValueError(f"{name} must have no dynamics, since its rounds count from its birth: {expert!r}")
-    return expert
-
-
 class _LeadingHistory(Learner):
     """The rule of `FLH`. A subclass says in which place each round's newcomer is kept, and for how long."""
 
-    expert: Annotated[Learner, _as_expert] | None = None
+    expert: Learner | None = None
     rate: checks.OptionalPositive = None
     warm_start: bool = False
 
     #: The domains on which the default expert may be `OnlineNewtonStep`.
     _newton_shapes: ClassVar[tuple[Any, ...]] = METRIC_SHAPES
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.expert is not None:
+            if self.expert.start is not None:
+                raise ValueError(f"give start to {type(self).__name__}, not to its expert {self.expert!r}")
+            self._refuse_dynamics(self.expert)
 
     def _lifetimes(self, horizon: int) -> Sequence[int]:
         """The most rounds that an expert plays in each place."""
@@ -60,12 +59,16 @@ class _LeadingHistory(Learner):
         shaped = any(has_shape(game.domain, kind) for kind in self._newton_shapes)
         return OnlineNewtonStep() if game.has("exp_concavity") and shaped else OGD("anytime")
 
+    def _refuse_dynamics(self, learner: Learner) -> None:
+        if learner.path_models():
+            raise ValueError(f"expert must have no dynamics, since its rounds count from its birth: {self.expert!r}")
+
     def setup(self, game: Game) -> None:
         game.require("whole_loss")
         expert, lives = self._expert_for(game), [min(life, game.horizon) for life in self._lifetimes(game.last_play)]
         self.weights, self.log_weights, self.first = state(len(lives)), state(len(lives)), state(game.dim)
         self.experts = [Held(expert, game, horizon=life, asleep=True) for life in lives]
-        _as_expert("expert", self.experts[0].learner)  # Only now are the dynamics known of learners that it holds.
+        self._refuse_dynamics(self.experts[0].learner)
         self.alpha = (
             self.rate or exp_concavity(game) or math.sqrt(8 / game.horizon) / (game.diameter * game.gradient_bound)
         )

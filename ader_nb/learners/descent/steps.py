@@ -4,15 +4,13 @@ Where the loss is one of ⟨z, x⟩ it stays a number times the row z, and on th
 row's entries. Any other loss gets the plain forms below. Such a gradient lasts until the loss is next asked for one.
 """
 
-from typing import Any
-
 from ader_nb.domains.domain import Domain
 from ader_nb.lanes import Real, Vector, dot
 from ader_nb.lanes.rows import unless_offered
-from ader_nb.learners.learner import RoundLoss
+from ader_nb.learners.learner import Gradient, RoundLoss
 
 
-def gradient_of(loss: RoundLoss, x: Vector) -> Any:
+def gradient_of(loss: RoundLoss, x: Vector) -> Gradient:
     """∇f_t(x), for the two functions below and no other use."""
     return loss.gradient(x)
 

@@ -11,7 +11,7 @@ from ader_nb.games.records import Record, Sums
 from ader_nb.lanes import Vector, kernel, state
 from ader_nb.lanes.core import Compiled
 from ader_nb.learners.ensembles.mixing import normalised
-from ader_nb.learners.learner import Learner, RoundLoss
+from ader_nb.learners.learner import Gradient, Learner, RoundLoss
 from ader_nb.meta.meta_learner import Contest, MetaLearner
 from ader_nb.meta.ml_poly import MLPoly
 from ader_nb.parts import checks
@@ -21,7 +21,7 @@ class _Gradient(Compiled):
     saving = None
 
     @kernel
-    def losses(self, x: Vector, loss: RoundLoss) -> Any:
+    def losses(self, x: Vector, loss: RoundLoss) -> Gradient:
         return loss.gradient(x)
 
 

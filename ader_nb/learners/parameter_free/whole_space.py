@@ -5,7 +5,7 @@ from typing import Any
 from ader_nb.games.game import Game
 from ader_nb.games.records import Sums
 from ader_nb.lanes import Vector, kernel, state, where
-from ader_nb.learners.learner import Learner, RoundLoss
+from ader_nb.learners.learner import Gradient, Learner, RoundLoss
 from ader_nb.parts import checks
 
 # A gap below this share of |y| is rounding, and its direction is not normal to the domain.
@@ -13,7 +13,7 @@ _ROUNDING = 1e-12
 
 
 @kernel
-def corrected(g: Any, y: Vector, x: Vector, out: Vector) -> Vector:
+def corrected(g: Gradient, y: Vector, x: Vector, out: Vector) -> Vector:
     """Set out to g less the part whose descent would push y farther from its projection x, and return it."""
     out[:] = y - x
     square: Any = out @ out
@@ -43,7 +43,7 @@ class WholeSpaceLearner(Learner):
         self.domain.project_in_place(self.x)
 
     @kernel
-    def _corrected_gradient(self, loss: RoundLoss) -> Any:
+    def _corrected_gradient(self, loss: RoundLoss) -> Gradient:
         return corrected(loss.gradient(self.x), self.y, self.x, self.h)
 
     def _reach(self, game: Game, sums: Sums) -> Any:
