@@ -17,6 +17,7 @@ from numba.extending import lower_cast, models, register_model
 
 from ader_nb.compiler.internals import Conversion, cgutils
 from ader_nb.compiler.primitives import primitive
+from ader_nb.compiler.target import has_avx512
 
 I32, I64, DOUBLE = ir.IntType(32), ir.IntType(64), ir.DoubleType()
 _ELEMENT = {"Real": DOUBLE, "Word": I64, "Mask": ir.IntType(1)}
@@ -149,6 +150,13 @@ def _comparison(symbol: str) -> Callable[..., Any]:
     return lambda builder, x, y: compare(builder, symbol, x, y)
 
 
+def choose(builder: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
+    """Emit a choice in each lane. The fence keeps `a = where(c, b, a)` from a masked store, which is slow with AVX2."""
+    chosen = builder.select(mask, if_true, if_false)
+    fenced = getattr(chosen.type, "element", None) == DOUBLE and not has_avx512()
+    return call_llvm(builder, "arithmetic.fence", chosen) if fenced else chosen
+
+
 def _extreme(symbol: str, keep_nan: bool) -> Callable[..., Any]:
     """Python's max and min return their first argument when either is NaN, and NumPy's return the NaN."""
 
@@ -156,7 +164,7 @@ def _extreme(symbol: str, keep_nan: bool) -> Callable[..., Any]:
         second = builder.fcmp_ordered(symbol, y, x)
         if keep_nan:
             second = builder.or_(second, builder.fcmp_unordered("uno", y, y))
-        return builder.select(second, y, x)
+        return choose(builder, second, y, x)
 
     return emit
 

@@ -11,7 +11,7 @@ from numba import types
 from ader_nb.compiler.arrays import Vector
 from ader_nb.compiler.primitives import primitive
 from ader_nb.compiler.target import has_avx512
-from ader_nb.compiler.values import DOUBLE, Lanes, call_llvm, common, spread
+from ader_nb.compiler.values import DOUBLE, Lanes, call_llvm, choose, common, spread
 
 #: One number for each replicate, and one truth value for each. Type checkers see them as their scalar counterparts.
 Real: TypeAlias = float
@@ -36,7 +36,7 @@ def _where(*args: Any) -> Any:
     if len(args) != 3 or not common("Mask", args[0]) or not (real := common("Real", *args)):
         return None
     mask = Lanes("Mask", real.width) if isinstance(real, Lanes) else types.boolean
-    return real(mask, real, real), lambda context, builder, *values: builder.select(*values)
+    return real(mask, real, real), lambda context, builder, *values: choose(builder, *values)
 
 
 def fma(x: Real, y: Real, z: Real) -> Real:

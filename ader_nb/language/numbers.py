@@ -10,7 +10,7 @@ import numpy as np
 from llvmlite import ir
 
 from ader_nb.compiler.internals import cgutils
-from ader_nb.compiler.values import DOUBLE, I64, Lanes, call_llvm, join, split, spread
+from ader_nb.compiler.values import DOUBLE, I64, Lanes, call_llvm, choose, join, split, spread
 from ader_nb.lanes import maths, operations
 from ader_nb.language.emitter import Unsupported, now
 
@@ -155,7 +155,7 @@ def where(condition: Any, if_true: Any, if_false: Any, kind: Kind | None = None)
     kind = kind or kind_of_number(if_true) | kind_of_number(if_false)
     kind = kind._replace(varying=kind.varying or kind_of_number(condition).varying)
     mask = number(condition).to(Kind("bool", kind.varying))
-    return Num(now.builder.select(mask.value, *values(kind, if_true, if_false)), kind)
+    return Num(choose(now.builder, mask.value, *values(kind, if_true, if_false)), kind)
 
 
 def promoted(*args: Any) -> Kind:
