@@ -14,7 +14,7 @@ from ader_nb.dynamics.dynamics import Dynamics
 from ader_nb.environments import columns
 from ader_nb.environments.hint_rows import HintRows, hints_of
 from ader_nb.environments.orders import Bootstrap, InOrder, Resampled, Shuffle
-from ader_nb.environments.rows import DenseTable, Row, SharedTable, SparseTable
+from ader_nb.environments.rows import DenseTable, Row, SparseTable
 from ader_nb.environments.scan import gradient_range, scan
 from ader_nb.environments.scores import NoScore, Score
 from ader_nb.environments.supervised import Supervised
@@ -272,9 +272,7 @@ class Replay(Supervised):
     def _open_row(self) -> Row:
         z, apart = self.z, self.resampling is not None
         if sparse.is_sparse(self.features):
-            self._table: Any = SparseTable(z, self.features, apart)
-        elif self.features.ndim == 2 and self.features.flags.c_contiguous and not apart:
-            self._table = SharedTable(z, self.features[None])
+            self._table: SparseTable | DenseTable = SparseTable(z, self.features, apart)
         else:
             self._table = DenseTable(z, self._stacked(self.features, len(z)), apart)
         self._exposed = self.__checked__  # A user's class may read z, and change it.

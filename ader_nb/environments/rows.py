@@ -6,7 +6,7 @@ from ader_nb.games.turn import Hint
 from ader_nb.lanes import Real, Vector, counter, fma, kernel, state
 from ader_nb.lanes.core import LONG, Compiled, PerReplicate, cold, fetch, read_row, when_short
 from ader_nb.lanes.partial_sums import RUN, fold, run_at, run_like
-from ader_nb.lanes.rows import in_turn, row_in_turn, shared_row, turns
+from ader_nb.lanes.rows import in_turn, row_in_place, row_in_turn, turns
 
 
 @kernel
@@ -69,50 +69,40 @@ class Row(Compiled):
         x -= step * (slope * self.entries())
 
 
-class SharedTable(Row):
-    """C-ordered features of shape (1, T, d). All lanes play the same row, which is read where it lies."""
-
-    def __init__(self, z: Vector, features: Vector) -> None:
-        self.z, self.table, self.number, self.coming = z, PerReplicate(features), counter(), counter()
-
-    @kernel
-    def read(self, row: int, coming: int) -> None:
-        self.number, self.coming = row, coming
-
-    @kernel
-    def fetch(self, column: int, columns: int) -> None:
-        fetch(self.table, self.coming, column)
-
-    @kernel
-    def entries(self) -> Vector:
-        return shared_row(self.table, self.number, self.z)
-
-    @kernel
-    def written(self) -> Vector:
-        self.z[:] = self.entries()
-        return self.z
-
-
 class DenseTable(Row):
-    """Features of shape (replicates, T, d), of which `read` puts each lane's row into z. They may play `apart`.
+    """C-ordered features of shape (replicates, T, d). The replicates may play their rows `apart`.
 
-    A long row's successor is fetched bit by bit while the arithmetic runs: half in `read`, and half in `products`.
+    A row that all lanes play is read where it lies. Otherwise `read` puts each lane's row into z. A long row's
+    successor is fetched bit by bit while the arithmetic runs: in `products`, and its first half in `read` if that
+    copies.
     """
 
     def __init__(self, z: Vector, features: Vector, apart: bool) -> None:
         self.z, self.table = z, PerReplicate(features)
+        self.number: Real = state() if apart or len(features) > 1 else counter()
         self.coming: Real = state() if apart else counter()
 
     @kernel
     def fetch(self, column: int, columns: int) -> None:
-        fetch(self.table, self.coming, (columns + column) // 2)
+        fetch(self.table, self.coming, (columns + column) // 2 if turns(self.number) > 1 else column)
 
     @kernel
     def read(self, row: Real, coming: Real) -> None:
-        self.coming, last = coming, len(self.z) - 1
+        self.number, self.coming, last = row, coming, len(self.z) - 1
         for j in range(last - RUN if len(self.z) >= LONG else 0, last + RUN, RUN):  # What those two leave out.
             fetch(self.table, coming, min(j, last))
-        read_row(self.table, row, self.z, coming)
+        if turns(self.number) > 1:
+            read_row(self.table, row, self.z, coming)
+
+    @kernel
+    def entries(self) -> Vector:
+        return row_in_place(self.table, self.number, self.z)
+
+    @kernel
+    def written(self) -> Vector:
+        if turns(self.number) == 1:
+            self.z[:] = self.entries()
+        return self.z
 
 
 class SparseTable(Row):

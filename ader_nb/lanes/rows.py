@@ -47,18 +47,20 @@ def _section(x: View, k: Any, length: Any) -> Any:
     return x(x, types.int64, types.int64), emit
 
 
-def shared_row(table: PerReplicate, row: int, like: Vector) -> Vector:
-    """A row, as long as `like`, of a C-ordered table that serves every replicate. Nothing is copied."""
-    return table.array[0, row, : len(like)]
+def row_in_place(table: PerReplicate, row: float, copy: Vector) -> Vector:
+    """A row of a C-ordered table where it lies, if all lanes have the same one. Otherwise their `copy` of it."""
+    return table.array[0, int(row)]
 
 
-@primitive(shared_row)
-def _shared_row(table: Any, row: Any, like: View) -> Any:
+@primitive(row_in_place)
+def _row_in_place(table: Any, row: Any, copy: View) -> Any:
+    if getattr(row, "width", 1) > 1:
+        return copy(table, row, copy), lambda context, builder, words, number, view: view
+
     def emit(context: Any, builder: Any, words: Any, number: Any, view: Any) -> Any:
-        first = builder.add(builder.extract_value(words, 1), builder.mul(number, builder.extract_value(words, 3)))
-        return builder.insert_value(view, builder.inttoptr(first, POINTER), 0)
+        return builder.insert_value(view, builder.inttoptr(table.starts(builder, words, number)[0], POINTER), 0)
 
-    return View(types.float64, 1, 8, True, like.short)(table, types.int64, like), emit
+    return View(types.float64, 1, 8, True, copy.short)(table, table.row_type(row), copy), emit
 
 
 def turns(row: float) -> int:
