@@ -7,7 +7,6 @@ says so, which it does after the files are on the disk, and only while those fil
 import contextlib
 import functools
 import math
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ader_nb.compiler.launch import available_threads
 from ader_nb.storage import folders
 from ader_nb.storage import run_folder as runs
 from ader_nb.storage.blueprint import Arrays, Blueprint, Chunk
@@ -24,9 +24,8 @@ from ader_nb.storage.common import flush, flush_folder
 from ader_nb.storage.journal import Entry, Journal
 from ader_nb.storage.reader import OWN_GROUP, Reader, chunk_name
 
-_WRITERS = 8
-# The small chunks of a sweep's points share their wait for the disk, for at most this long.
-_COMMIT_SECONDS, _LARGE_BYTES = 0.5, 2**18
+# The variables of a chunk with this many bytes are compressed side by side.
+_LARGE_BYTES = 2**18
 
 
 class Store:
@@ -41,9 +40,7 @@ class Store:
         self._grid = tuple(self._manifest["grid"])
         self._dims: dict[str, list[str]] = {name: each["dims"] for name, each in self._manifest["variables"].items()}
         self._journal = Journal(path / OWN_GROUP / "journal")
-        self._pending: list[Entry] = []
-        self._unflushed: set[Path] = set()
-        self._committed = 0.0
+        self._writers = ThreadPoolExecutor(available_threads(), "ader_nb")
         folders.check_files(path, self._manifest["files"])
         try:
             names = [name for name, dims in self._dims.items() if "replicate" in dims]
@@ -96,36 +93,24 @@ class Store:
                 break
         return min(count, len(self.replicates))
 
-    def write(self, blueprint: Blueprint, chunk: Chunk, arrays: Arrays, trouble: dict[str, str]) -> None:
-        """Store a chunk. It is marked as done by this call, or else by the next `commit`."""
+    def write(self, chunk: Chunk, arrays: Arrays, trouble: dict[str, str]) -> None:
+        """Store a chunk. It is marked as done as soon as the disk has it."""
         key = self._key(chunk)
-        files = list(self._files(*key))
+        files, replaces = list(self._files(*key)), self._held(*key) > 0
         with runs.keeping(self.path):
-            # An old entry may not pass for part of this chunk.
-            if key in self._journal.entries and not self._held(*key):
-                self._journal.add([Entry(*key, 0, {}, {})])
-            jobs = (_put, files, self._arrays.values(), [arrays[name] for name in self._arrays])
-            if sum(each.nbytes for each in arrays.values()) < _LARGE_BYTES and not self._held(*key):
-                list(map(*jobs))
-            else:  # Side by side, so that one variable is compressed while another waits for the disk.
-                with ThreadPoolExecutor(_WRITERS) as pool:
-                    list(pool.map(functools.partial(_put, flushes=True), *jobs[1:]))
-        self._unflushed.update(files)
-        totals = {name: values.tolist() for name, values in arrays.items() if name not in self._arrays}
-        self._pending.append(Entry(*key, len(chunk.replicates), totals, trouble))
-        if len(self._pending) >= math.prod(self._grid) or time.monotonic() > self._committed + _COMMIT_SECONDS:
-            self.commit()
+            if key in self._journal.entries and not replaces:  # An old entry may not pass for part of this chunk.
+                self._journal.add(Entry(*key, 0, {}, {}), [])
+                self._journal.wait()
+            each = self._writers.map if sum(each.nbytes for each in arrays.values()) >= _LARGE_BYTES else map
+            put = functools.partial(_put, flushes=replaces)
+            list(each(put, files, self._arrays.values(), [arrays[name] for name in self._arrays]))
+            totals = {name: values.tolist() for name, values in arrays.items() if name not in self._arrays}
+            self._journal.add(Entry(*key, len(chunk.replicates), totals, trouble), files)
 
     def commit(self) -> None:
-        """See what has been written onto the disk, and then mark it as done."""
-        entries, files, self._pending, self._unflushed = self._pending, self._unflushed, [], set()
-        if entries:
-            above = {each for folder in {file.parent for file in files} for each in (folder, *folder.parents)}
-            paths = [*files, *above.difference(self.path.parents)]
-            with runs.keeping(self.path), ThreadPoolExecutor(_WRITERS) as pool:
-                list(pool.map(_flush, (paths[k::_WRITERS] for k in range(_WRITERS))))
-                self._journal.add(entries)
-        self._committed = time.monotonic()
+        """Wait until all that was written is marked as done."""
+        with runs.keeping(self.path):
+            self._journal.wait()
 
     def extend(self, blueprint: Blueprint) -> None:
         """Make room for the blueprint's replicates. The manifest changes last, and until then the rest is ignored."""
@@ -186,15 +171,11 @@ def _put(file: Path, array: Any, values: Any, flushes: bool = False) -> None:
     values = np.ascontiguousarray(values, array.dtype.newbyteorder("<"))
     data = numcodecs.Blosc("lz4", 1, numcodecs.Blosc.SHUFFLE).encode(values)
     file.parent.mkdir(parents=True, exist_ok=True)
-    (scratch := file.with_name(f"{file.name}.partial")).write_bytes(numcodecs.CRC32C().encode(data))
+    with (scratch := file.with_name(f"{file.name}.partial")).open("wb") as stream:
+        stream.writelines([data, numcodecs.CRC32C.checksum(data).to_bytes(4, "little")])
     if flushes:
         flush(scratch)
     scratch.replace(file)
-
-
-def _flush(paths: list[Path]) -> None:
-    for path in paths:
-        (flush_folder if path.is_dir() else flush)(path)
 
 
 @contextlib.contextmanager
@@ -221,6 +202,7 @@ def writing(
         try:
             yield store
         finally:
+            store._writers.shutdown()  # After a failure some may still be writing, and they need the lock.
             store.commit()
 
 

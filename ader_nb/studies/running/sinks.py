@@ -139,7 +139,7 @@ class _Stored(Sink):
 
     def take(self, chunk: Chunk, outcome: Outcome) -> None:
         keep_earliest(self.trouble, chunk, outcome.trouble)
-        self._store.write(self._blueprint, chunk, outcome.arrays, outcome.trouble)
+        self._store.write(chunk, outcome.arrays, outcome.trouble)
 
     def result(self) -> xr.Dataset:
         lazy = self._store.read(len(self._blueprint.replicates))
