@@ -49,7 +49,7 @@ def _section(x: View, k: Any, length: Any) -> Any:
 
 def row_in_place(table: PerReplicate, row: float, copy: Vector) -> Vector:
     """A row of a C-ordered table where it lies, if all lanes have the same one. Otherwise their `copy` of it."""
-    return table.array[0, int(row)]
+    return table.array[0, int(row), :]
 
 
 @primitive(row_in_place)

@@ -192,6 +192,18 @@ def test_a_full_disk_loses_nothing_that_was_finished(store, computed, monkeypatc
     assert computed == [range(32, 40)]
 
 
+def test_a_chunk_that_cannot_be_synced_is_reported_and_not_done(store, monkeypatch):
+    def failing(file):
+        if file.name == "c.0.2.0":
+            raise OSError(errno.EIO, "lost")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"run\.zarr: Input/output error"):
+        patch.setattr("ader_nb.storage.journal.flush", failing)
+        run(store=store, threads=1)
+    assert (0, 2, 8) not in journal(store)
+    assert_same(run(store=store), run())
+
+
 def test_a_lost_file_or_a_torn_mark_is_not_taken_as_done(store, computed):
     run(store=store, threads=1)
     (store / "loss/c.0.0.0").unlink()
@@ -268,6 +280,9 @@ def dying(put):
         return put(path, *arguments, **options)
     return write
 
+if fatal != "nothing":  # The disk has each chunk before the next is begun, so that it is known what is lost.
+    write = stores.Store.write
+    stores.Store.write = lambda self, *arguments: (write(self, *arguments), self.commit())
 local._put, stores._put = dying(local._put), dying(stores._put)
 run(store=store, replicates=int(replicates), threads=1)
 """
@@ -367,18 +382,27 @@ def test_all_is_on_the_disk_before_it_is_said_to_be(how, tmp_path, monkeypatch):
         kept = [each for each in path.iterdir() if each.name != "lock" and each.suffix not in (".tmp", ".partial")]
         return {each.name: each.stat().st_ino for each in kept}
 
-    def check(*spared):
-        for path in [tmp_path, *tmp_path.rglob("*")]:
-            if path.name not in ("lock", *spared):
-                assert synced.get(path.stat().st_ino) == held(path), path
+    def check(paths):
+        for path in paths:
+            assert path.name == "lock" or synced.get(path.stat().st_ino) == held(path), path
+
+    def check_marks(store):
+        """Later chunks may be on their way meanwhile."""
+        variables = {file.parent for file in store.glob("*/c.0.*")}
+        check([tmp_path, store, *store.rglob("zarr.json"), *(store / "replicate").rglob("*")])
+        for _, number, _ in journal(store)[len(marks) :]:
+            files = [file for folder in variables for file in folder.glob(f"c.0.{number}*")]
+            assert len(files) == len(variables) == 7
+            check(files)
+            assert all(synced[file.parent.stat().st_ino][file.name] == file.stat().st_ino for file in files)
+            marks.append(number)
 
     def watching(descriptor):
         path = Path(os.readlink(f"/proc/self/fd/{descriptor}"))
         if path.name == "journal":
-            check("journal", "ader_nb")
-            marks.append(path)
-        fsync(descriptor)
+            check_marks(path.parents[1])
         synced[path.stat().st_ino] = held(path)
+        fsync(descriptor)
 
     monkeypatch.setattr(os, "fsync", watching)
     for replicates in (20, 40):
@@ -386,5 +410,5 @@ def test_all_is_on_the_disk_before_it_is_said_to_be(how, tmp_path, monkeypatch):
             an.save(run(replicates=replicates), tmp_path / how)
         else:
             run(replicates=replicates, keep=how.replace("store", "all"), store=tmp_path / "run.zarr", threads=1)
-        check()
+        check([tmp_path, *tmp_path.rglob("*")])
     assert len(marks) == 4 * (how == "store")
