@@ -128,8 +128,8 @@ def test_no_point_of_a_search_beats_the_minimiser(loss, name):
     features, targets = rows(loss)
     environment = an.Replay(DOMAINS[name][0], loss, features, targets)
     bound, points = environment.bind(environment.new_game(len(features))), np.empty_like(features)
-    for t, z in enumerate(features):
-        bound.z[:], bound.y, bound.g = z, np.float64(0 if targets is None else targets[t]), np.zeros(2)
+    for t in range(len(features)):
+        bound._table.number, bound.y = t, np.float64(0 if targets is None else targets[t])
         with np.errstate(all="ignore"):
             bound.minimiser(points[t])
     assert_minimise(loss, name, points)

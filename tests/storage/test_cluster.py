@@ -110,8 +110,9 @@ tasks._CHUNK_REPLICATES, write = 16, Store.write
 client = Client(sys.argv[1], set_as_default=False)
 an.save(run(learners=Mine(0.5), client=client), sys.argv[2])
 
-def dying(*arguments):
-    write(*arguments)
+def dying(store, *arguments):
+    write(store, *arguments)
+    store.commit()
     os.kill(os.getpid(), signal.SIGKILL)
 
 Store.write = dying
