@@ -21,7 +21,7 @@ Vector: TypeAlias = NDArray[np.float64]
 #: Vectors of this length or more are summed in runs. On shorter ones that costs more than it saves.
 LONG = 32
 #: A single replicate takes so many short rows side by side, and its arrays of state have room for whole groups.
-ABREAST = 4
+INTERLEAVED = 4
 
 
 class Words(types.Type):

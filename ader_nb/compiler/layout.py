@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from ader_nb.compiler.arrays import ABREAST, LONG, Vector, View
+from ader_nb.compiler.arrays import INTERLEAVED, LONG, Vector, View
 from ader_nb.compiler.attributes import constant, is_object_list, replaced_methods, seen_by_library
 from ader_nb.compiler.declarations import (
     REPLICATE,
@@ -176,7 +176,7 @@ class Layout:
                 self._pad(-self.slots % (_CACHE_LINE // 8))
             slot = self._slots[id(declaration)] = self._reserve(origins, initial)
             if is_single_array and self._short:
-                self._pad(-len(initial) % ABREAST * math.prod(initial.shape[1:]))
+                self._pad(-len(initial) % INTERLEAVED * math.prod(initial.shape[1:]))
         return slot
 
     def _pad(self, slots: int) -> int:

@@ -62,7 +62,7 @@ def _run_at(x: Operand, first: Any, like: Lanes) -> Any:
             element = I64 if kind.item == types.int64 else DOUBLE
             run = load(builder, kind.locate(context, builder, value, [start])[0], ir.VectorType(element, RUN * own))
             run = run if element == DOUBLE else builder.sitofp(run, ir.VectorType(DOUBLE, RUN * own))
-            wide = like.width // RUN  # More than its own if the vector is shared, by replicates or by rows abreast.
+            wide = like.width // RUN  # More than its own if the vector is shared, by replicates or by interleaved rows.
             return _pick(builder, run, [k // wide * own + k % own for k in range(like.width)])
 
         run = evaluate(context, builder, x, operand, like.width, leaf)

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from ader_nb.lanes import Mask, Real, Vector, any_lane, counter, kernel, state, where
-from ader_nb.lanes.abreast import abreast, as_state
 from ader_nb.lanes.core import Compiled, cold
+from ader_nb.lanes.interleaving import as_state, interleaved
 from ader_nb.lanes.maths import economised, exp_moderate, polynomial
 
 # A weight below e^-600 is played as 0, so that no product with it is denormal. Its log-weight lives on.
@@ -43,14 +43,15 @@ class ExponentialWeights(Compiled):
     def discount(self, rate: Real, losses: Vector) -> None:
         """w_i ∝ w_i exp(−rate·ℓ_i). The series is tried first, and replaced in the lanes where it was too short."""
         count, losses = len(self.weights), as_state(losses, self.shifted)
-        products, logs, grouped = abreast(self.products, count), abreast(self.logs, count), abreast(losses, count)
+        products, logs = interleaved(self.products, count), interleaved(self.logs, count)
+        grouped = interleaved(losses, count)
         for i in range(len(products)):
             change = -rate * grouped[i]
             products[i], logs[i] = products[i] * polynomial(_SERIES, change), logs[i] + change
         largest, total = abs(losses[0]), self.products[0]
         for i in range(1, count):
             largest, total = max(largest, abs(losses[i])), total + self.products[i]
-        abreast(self.weights, count)[:] = products * (1.0 / total)
+        interleaved(self.weights, count)[:] = products * (1.0 / total)
         self.age = (self.age + 1) % _RENEWAL
         small = (rate * largest <= _SMALL) & (self.age > 0)
         if any_lane(~small):

@@ -15,8 +15,8 @@ from ader_nb.domains.simplex import Simplex, cut_once, plan_cut, step_all
 from ader_nb.games.game import Game
 from ader_nb.games.records import Sums
 from ader_nb.lanes import Real, Vector, any_lane, counter, dot, fma, kernel, squared_distance, state, where
-from ader_nb.lanes.abreast import abreast, member
 from ader_nb.lanes.core import LONG, cold, when_short
+from ader_nb.lanes.interleaving import interleaved, member
 from ader_nb.lanes.operations import lowest_bit
 from ader_nb.lanes.partial_sums import RUN, fold, run_at, run_like
 from ader_nb.lanes.rows import turns
@@ -29,7 +29,7 @@ from ader_nb.learners.learner import Learner
 _RENEWAL = 32
 # A step of this many radii ends where any longer one would, and its square cannot overflow.
 _LONGEST = 1e20
-# The simplex's table keeps a set of rows, or of their groups `abreast`, as the bits of a whole number.
+# The simplex's table keeps a set of rows, or of their `interleaved` groups, as the bits of a whole number.
 _MOST_ROWS = 62
 
 
@@ -90,7 +90,7 @@ class Table(Experts):
     @kernel
     def _multiply(self, g: Vector, out: Vector) -> None:
         """Set out to ⟨g, ·⟩ of each row. Rows go four at a time, as `dot` would sum them, with g loaded once."""
-        points, products = abreast(self.points, self.awake), abreast(out, self.awake)
+        points, products = interleaved(self.points, self.awake), interleaved(out, self.awake)
         if len(g) >= LONG and turns(g[0]) > 1:  # In several lanes, the runs of one row fill the registers.
             for i in range(len(points)):
                 products[i] = g @ points[i]
@@ -106,7 +106,7 @@ class Table(Experts):
 
     @kernel
     def update(self, t: int, loss: Surrogate) -> None:
-        points, steps = abreast(self.points, self.awake), abreast(self.steps, self.awake)
+        points, steps = interleaved(self.points, self.awake), interleaved(self.steps, self.awake)
         for i in range(len(points)):
             self.domain.descend(points[i], steps[i], loss.g)
 
@@ -118,16 +118,16 @@ class Table(Experts):
     def move_to(self, other: "Table") -> None:
         """Put each expert where its namesake in another table of the same game is."""
         self.awake = other.awake
-        points, others = abreast(self.points, self.awake), abreast(other.points, self.awake)
+        points, others = interleaved(self.points, self.awake), interleaved(other.points, self.awake)
         for i in range(len(points)):
             points[i] = others[i]
 
     @kernel
     def squared_distances(self, other: "Table") -> Vector:
         """Return each expert's squared distance from its namesake in another table."""
-        points, others = abreast(self.points, self.awake), abreast(other.points, self.awake)
+        points, others = interleaved(self.points, self.awake), interleaved(other.points, self.awake)
         for i in range(len(points)):
-            abreast(self.distances, self.awake)[i] = squared_distance(points[i], others[i])
+            interleaved(self.distances, self.awake)[i] = squared_distance(points[i], others[i])
         return self.distances
 
     def bounds(self, sums: Sums) -> list[Any]:
@@ -144,8 +144,8 @@ class SimplexTable(Table):
 
     @kernel
     def update(self, t: int, loss: Surrogate) -> None:
-        points, steps = abreast(self.points, self.awake), abreast(self.steps, self.awake)
-        shifts, kept = abreast(self.shifts, self.awake), abreast(self.kept, self.awake)
+        points, steps = interleaved(self.points, self.awake), interleaved(self.steps, self.awake)
+        shifts, kept = interleaved(self.shifts, self.awake), interleaved(self.kept, self.awake)
         for i in range(len(points)):
             _, total, positive = step_all(points[i], steps[i], loss.g)
             shifts[i], kept[i] = plan_cut(points[i], total, positive)
@@ -196,7 +196,7 @@ class BallTable(Table):
     @kernel
     def update(self, t: int, loss: Surrogate) -> None:
         self._measure(loss)
-        g, radius, points = loss.g, self.radius, abreast(self.points, self.awake)
+        g, radius, points = loss.g, self.radius, interleaved(self.points, self.awake)
         if self.fresh_for == 0:
             self._renew()
         self.fresh_for, self.measured = self.fresh_for - 1, 0
@@ -216,8 +216,8 @@ class BallTable(Table):
     def _foresee(self, i: int, length: Real, limit: Real) -> tuple[Real, Real]:
         """Return a and b such that row i steps to a·y − b·g, and note its squared norm there."""
         count, radius = self.awake, self.radius
-        norms, step = abreast(self.norms, count), min(abreast(self.steps, count)[i], limit)
-        square = fma(step, fma(step, length, -2.0 * abreast(self.slopes, count)[i]), norms[i])
+        norms, step = interleaved(self.norms, count), min(interleaved(self.steps, count)[i], limit)
+        square = fma(step, fma(step, length, -2.0 * interleaved(self.slopes, count)[i]), norms[i])
         norms[i], outside, factor = min(square, radius * radius), square > radius * radius, 1.0
         if any_lane(outside):
             factor = where(outside, math.sqrt(square) * (radius / square), 1.0)
@@ -225,9 +225,9 @@ class BallTable(Table):
 
     @cold
     def _renew(self) -> None:
-        points = abreast(self.points, self.awake)
+        points = interleaved(self.points, self.awake)
         for i in range(len(points)):
-            abreast(self.norms, self.awake)[i] = points[i] @ points[i]
+            interleaved(self.norms, self.awake)[i] = points[i] @ points[i]
         self.fresh_for = _RENEWAL
 
     @kernel

@@ -1,6 +1,6 @@
 """Rows of state side by side in a register, so that a single replicate fills one too.
 
-Several lanes or long rows fill the registers already, and there `abreast` changes nothing. Otherwise four rows
+Several lanes or long rows fill the registers already, and there `interleaved` changes nothing. Otherwise four rows
 are interleaved and stand in for lanes. Each row sees the same operations either way, and so gets the same bits.
 """
 
@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from numba import types
 
-from ader_nb.compiler.arrays import ABREAST, Vector, View, advance
+from ader_nb.compiler.arrays import INTERLEAVED, Vector, View, advance
 from ader_nb.compiler.internals import cgutils
 from ader_nb.compiler.kernels import Kernel, call_rule, kernel
 from ader_nb.compiler.primitives import primitive
@@ -16,16 +16,16 @@ from ader_nb.compiler.values import I64, Lanes
 
 
 def _together(array: View) -> int:
-    return ABREAST if array.item.width == 1 and array.short else 1
+    return INTERLEAVED if array.item.width == 1 and array.short else 1
 
 
-def abreast(array: Vector, rows: int) -> Vector:
+def interleaved(array: Vector, rows: int) -> Vector:
     """The groups that hold the first `rows` rows of a matrix, or entries of a vector. A group acts as one of them."""
     raise NotImplementedError("it exists only in compiled code")
 
 
-@primitive(abreast)
-def _abreast(array: View, rows: Any) -> Any:
+@primitive(interleaved)
+def _interleaved(array: View, rows: Any) -> Any:
     size = _together(array)
 
     def emit(context: Any, builder: Any, view: Any, count: Any) -> Any:
@@ -37,7 +37,7 @@ def _abreast(array: View, rows: Any) -> Any:
 
 
 def as_state(vector: Vector, spare: Vector) -> Vector:
-    """A vector that `abreast` can take: this one if it is state, or else a copy in `spare`, which is as long."""
+    """A vector that `interleaved` can take: this one if it is state, or else a copy in `spare`, which is as long."""
     raise NotImplementedError("it exists only in compiled code")
 
 
@@ -55,7 +55,7 @@ def _as_state(vector: Any, spare: View) -> Any:
 
 
 def member(matrix: Vector, row: int) -> Vector:
-    """One row of a matrix that is otherwise used through `abreast`. `matrix[row]` is not that row."""
+    """One row of a matrix that is otherwise used through `interleaved`. `matrix[row]` is not that row."""
     raise NotImplementedError("it exists only in compiled code")
 
 
