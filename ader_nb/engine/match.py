@@ -15,6 +15,7 @@ from ader_nb.games.game import UnmetNeed
 from ader_nb.games.records import Record, records_of
 from ader_nb.games.turn import Turn
 from ader_nb.lanes import Random, Vector, copy, kernel, state
+from ader_nb.language.bindings import renew_jitted
 from ader_nb.learners.learner import Learner
 from ader_nb.limits import declaring
 
@@ -23,6 +24,7 @@ class Match(Compiled):
     """A learner bound to an arena's game, with all that can be recorded of it in `records`. It compiles nothing."""
 
     def __init__(self, learner: Learner, arena: Arena, record: Collection[str] = ()) -> None:
+        renew_jitted([learner])
         turn, environment, next_decision = Turn(), arena.environment, "next_decision" in record
         game = arena.game.replace(plays_on=arena.game.plays_on or next_decision, _shown=arena._shown, _turn=turn)
         with declaring(type(learner).__name__, arena.declared.lanes, arena.declared.numbers) as self.declared:

@@ -117,7 +117,8 @@ class RowOracle(Oracle):
         super().__init__(environment)
         self.rounds, self.predictor, self.trusted = environment, environment._new_predictor(), trusted
         self.flat, self.free = environment.domain._flat, type(environment.domain) is Unconstrained
-        self.direction = self.plane.within if isinstance(self.plane, _Plane) else environment.z
+        # The row's part within the plane lasts the whole round, so it is kept apart from that of any gradient.
+        self.direction = state(environment.domain.dim) if self.flat else environment.z
         self.row_square, self.square, self.paid, self.wrong, self.play = state(), state(), state(), state(), counter()
         self.seen = counter()  # The address of the point that `predictor` has looked at, or 0.
 
@@ -126,8 +127,8 @@ class RowOracle(Oracle):
         rounds, square = self.rounds, self.predictor.look(x)
         paid, wrong = rounds._weight * self.predictor.value(rounds.y), self.predictor.misclassifies(rounds.y)
         if self.flat:
-            direction = self.plane.part(self.predictor.row.written())
-            square = dot(direction, direction)
+            self.direction[:] = self.plane.part(self.predictor.row.entries())
+            square = dot(self.direction, self.direction)
         self.paid, self.wrong, self.row_square = paid, where(wrong, 1.0, 0.0), square
         self.play = self.seen = address(x) if self.trusted else 0
         return paid

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import is_jitted
 
-from ader_nb.compiler.attributes import attributes, is_helper
+from ader_nb.compiler.attributes import attributes, held, is_helper
 from ader_nb.compiler.declarations import Compiled, StateArray, bases
 from ader_nb.compiler.fingerprint import is_users, names_used
 
@@ -93,7 +93,9 @@ def _within(thing: Any, names: frozenset[str]) -> tuple[list[Binding], list[Any]
         further = [each for each in items if type(each) not in (int, float)]
         return [] if isinstance(thing, tuple) else [_taken(thing, None)], further
     if isinstance(thing, Compiled):
-        return [], [*bases(type(thing), checked=True), *attributes(thing).values()] if thing.__checked__ else []
+        if not thing.__checked__:
+            return [], held(thing)
+        return [], [*bases(type(thing), checked=True), *attributes(thing).values()]
     if isinstance(thing, FunctionType) and is_users(thing):
         modules = [sys.modules[name] for name in names if name in sys.modules]  # It may import them as it runs.
         return [_taken(thing, name) for name in (*names, *thing.__code__.co_freevars)], [*modules, thing.__defaults__]

@@ -385,15 +385,12 @@ class _Player:
             _put(slots, own[name], f"{type(self.thing).__name__}.{name}")
             self._last[name] = slots.tobytes()
         for name, value in self._constants.items():
-            if (
-                own[name] is not self._seen[name]
-                if isinstance(value, StateArray)
-                else not np.array_equal(own[name], value, equal_nan=True)
-            ):
-                raise PartError(
-                    f"{type(self.thing).__name__}.{name} is read by the library as setup left it, so it cannot "
-                    "be assigned or changed later."
-                )
+            label = f"{type(self.thing).__name__}.{name}"
+            if isinstance(value, StateArray):
+                if own[name] is not self._seen[name]:
+                    raise PartError(f"{label} is an array that the library holds too: write self.{name}[:] = ...")
+            elif not np.array_equal(own[name], value, equal_nan=True):
+                raise PartError(f"{label} is read by the library as setup left it, so it cannot be changed later.")
         for player in self._within:
             player.leave()
 

@@ -19,7 +19,7 @@ from ader_nb.engine.match import Match
 from ader_nb.engine.measures import MEASURES
 from ader_nb.environments.environment import Environment
 from ader_nb.environments.replay import Replay
-from ader_nb.language.bindings import Binding, bindings, restored
+from ader_nb.language.bindings import Binding, bindings, renew_jitted, restored
 from ader_nb.language.emitter import Unsupported
 from ader_nb.language.program import MODES, Mode, choose_mode
 from ader_nb.learners.learner import Learner
@@ -153,6 +153,7 @@ class Study(_Derived):
         environment = self.environment
         text = is_all_builtin(environment) and once(environment, "text", lambda: json.dumps(describe(environment)))
         if (arena := _ARENAS.get((text, self.horizon, self.replicates))) is None:
+            renew_jitted([environment])
             arena = Arena(environment, environment.new_game(self.horizon, self.replicates))
             if text:
                 _ARENAS[text, self.horizon, self.replicates] = arena

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ader_nb as an
+from tests import reference as ref
 from tests.support import play
 from tests.test_checks import build, exported
 
@@ -58,6 +59,20 @@ def test_the_recorded_gradient_is_whole_and_its_bound_is_within_the_plane():
     assert_array_equal(result.gradient[0], environment.features)
     assert_allclose([environment.gradient_bound, *result.max_gradient_norm], np.linalg.norm(within, axis=1).max())
     assert_allclose(result.loss[0], np.cumsum(np.sum(rows * result.decision[0].values, axis=1)))
+
+
+class Peeking(an.OGD):
+    def update(self, t, loss):
+        loss.gradient(self.x)
+        super().update(t, loss)
+
+
+def test_a_users_query_does_not_change_the_gradient_that_the_library_gets_next():
+    data, x, simplex = forecasts(0, 5.0), np.full(DIM, 1 / DIM), ref.Simplex(DIM)
+    decisions = play(Peeking(0.05), data, replicates=1).decision.values[0]
+    for z, y, played in zip(data.features, data.targets, decisions, strict=True):
+        assert_allclose(played, x, atol=1e-12)
+        x = simplex.project(x - 0.05 * (z @ x - y) * z)
 
 
 def test_online_takes_the_level_out_of_the_gradients_that_it_is_given():

@@ -55,15 +55,19 @@ def test_each_point_of_a_sweep_plays_its_own_value(reads, sets, mode):
     assert eval(sets, notebook) == 0.2
 
 
-def test_python_mode_follows_the_globals_of_jitted_helpers():
+@pytest.mark.parametrize(("reads", "mode"), [("outer()", "python"), ("self.rates", "auto")])
+def test_the_globals_of_jitted_helpers_are_followed_in_setup_a_round_and_the_bound(reads, mode):
     helpers = "import numba\n@numba.njit\ndef inner(): return RATE\n@numba.njit\ndef outer(): return inner()\n"
-    notebook = Notebook(helpers + SOURCE.format("outer()"))
+    source = SOURCE.format(reads).replace("self.rates = RATES", "self.rates = outer()").replace("+ RATE", "+ outer()")
+    notebook = Notebook(helpers + source)
     assert notebook["outer"]() == 0
 
     def build(rate):
         return an.Study(notebook.run(f"RATE = {rate}")["Mine"](), GAME, horizon=2, replicates=3, record="decision")
 
-    assert_allclose(an.sweep(build, {"rate": [0.1, 0.2]}, mode="python").decision[:, 0, 0, 0], [-0.1, -0.2])
+    result = an.sweep(build, {"rate": [0.1, 0.2]}, mode=mode).isel(learner=0, replicate=0)
+    assert_allclose(result.decision[:, 0], [-0.1, -0.2])
+    assert_allclose(result.bound, [100.1, 100.2])
 
 
 @pytest.mark.parametrize("loss", [an.LogisticLoss(), an.HingeLoss()], ids=repr)

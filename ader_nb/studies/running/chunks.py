@@ -10,7 +10,7 @@ import numpy as np
 from ader_nb.engine.jobs import Job
 from ader_nb.engine.match import Match
 from ader_nb.engine.runner import Runner
-from ader_nb.language.bindings import Binding, restored
+from ader_nb.language.bindings import Binding, renew_jitted, restored
 from ader_nb.statistics.running import Tally
 from ader_nb.storage.blueprint import Arrays, Chunk
 from ader_nb.studies.measures.played import Played, Side
@@ -100,6 +100,7 @@ class Work:
 
     def _close(self, chunk: Chunk, played: Played) -> Outcome:
         where = self.names[chunk.point]
+        renew_jitted(each for side in played.sides.values() for each in side.job.match._users)  # For their bounds.
         try:
             for measure in MEASURES if played.sides else ():
                 measure(played)
