@@ -174,13 +174,8 @@ class Online:
         if self._function is not None:
             raise RuntimeError("this Online is in an update, so its loss function cannot ask for a decision")
         shown = self._hint if hint is None else self._checked_hint(hint)
-
-        def decide() -> Vector:
-            self._decide(shown)
-            return self._x.copy()  # type: ignore[no-any-return]
-
         # A learner's `play` may count on being called once a round.
-        decision = self._stepper.attempt(decide, keep=False)
+        decision = self._stepper.attempt(self._decide, shown, keep=False)
         self._hint = shown
         return decision
 
@@ -192,12 +187,13 @@ class Online:
             raise ValueError(f"hint has {len(found)} entries, but this Online has hint_dim={len(self._shown)}")
         return found
 
-    def _decide(self, hint: Vector | None) -> None:
+    def _decide(self, hint: Vector | None) -> Vector:
         if self._shown is not None:
             if hint is None:
                 raise ValueError(f"{self._arguments[0]!r} reads a hint: call predict(hint) first in each round")
             self._shown[:] = hint
         self._stepper.advance(self._time + 1, self._time)
+        return self._x.copy()  # type: ignore[no-any-return]
 
     def update(
         self,
@@ -222,8 +218,13 @@ class Online:
             raise ValueError(f"all horizon={self._horizon} rounds have been played; Doubling(...) needs no horizon")
         if self._function is not None:
             raise RuntimeError("this Online is already in an update, so its loss function cannot start another")
+        plain = type(loss) is np.ndarray and loss.dtype is _FLOAT and loss.shape == self._shape
         try:
-            self._stepper.attempt(self._play, t, loss, minimiser)
+            if plain and minimiser is None and self._shown is None:
+                self._g[:] = loss
+                self._stepper.play(t)
+            else:
+                self._stepper.attempt(self._play, t, loss, minimiser)
         except BaseException as error:
             failure, self._failure, self._function = self._failure, None, None
             if failure:
@@ -243,9 +244,6 @@ class Online:
     def _play(self, t: int, loss: Any, minimiser: Any) -> None:
         if self._shown is not None:
             self._decide(self._hint)
-        if minimiser is None and type(loss) is np.ndarray and loss.dtype is _FLOAT and loss.shape == self._shape:
-            self._g[:] = loss
-            return self._stepper.advance(t, t)
         if minimiser is not None:
             self._best[:], self._has_minimiser[0] = self._arguments[1].check_members("minimiser", minimiser, 1), 1
         if callable(loss):

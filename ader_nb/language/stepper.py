@@ -23,7 +23,7 @@ class Stepper:
         self._program, self._state, self._memory = UsersProgram(layout), state, state.reshape(-1)
         self._bytes, self._before = self._memory.data.cast("B"), memoryview(bytearray(self._memory.nbytes))
         self._enter, self._table, self._address = self._program.enter, layout.address, state.ctypes.data
-        self._words = self._program.open(state)
+        self._words, self._has_users = self._program.open(state), bool(layout.users)
         if mode == "python":
             self._program.interpreted(state)
 
@@ -33,6 +33,17 @@ class Stepper:
         if self._reason and last:
             reason, self._reason = self._reason, None
             warn_of_python(reason)
+
+    def play(self, t: int) -> None:
+        """Attempt one round. Without users' code there is no other way to go on, and so less to prepare."""
+        if self._has_users:
+            return self.attempt(self.advance, t, t)
+        self._before[:] = self._bytes
+        try:
+            self._enter(self._table, self._address, t, t)
+        except BaseException:
+            self._bytes[:] = self._before
+            raise
 
     def attempt(self, work: Callable[..., T], *args: Any, keep: bool = True) -> T:
         """Do some work, and undo it if it fails, or unless it is to be kept."""
