@@ -224,7 +224,7 @@ class Online:
                 self._g[:] = loss
                 self._stepper.play(t)
             else:
-                self._stepper.attempt(self._play, t, loss, minimiser)
+                self._stepper.attempt(self._play, t, loss, minimiser, plain)
         except BaseException as error:
             failure, self._failure, self._function = self._failure, None, None
             if failure:
@@ -241,7 +241,7 @@ class Online:
                 stacklevel=2,
             )
 
-    def _play(self, t: int, loss: Any, minimiser: Any) -> None:
+    def _play(self, t: int, loss: Any, minimiser: Any, plain: bool) -> None:
         if self._shown is not None:
             self._decide(self._hint)
         if minimiser is not None:
@@ -249,7 +249,7 @@ class Online:
         if callable(loss):
             self._function, self._by_function[0] = loss, 1
         else:
-            self._g[:] = checks.points("the gradient", loss, *self._shape, 1)
+            self._g[:] = loss if plain else checks.points("the gradient", loss, *self._shape, 1)
         self._stepper.advance(t, t)
         self._function, self._by_function[0], self._has_minimiser[0] = None, 0, 0
 

@@ -84,10 +84,7 @@ def _taken(holder: Any, name: str | None) -> Binding:
 
 
 def _within(thing: Any, names: frozenset[str]) -> tuple[list[Binding], list[Any]]:
-    """What can be set in something, and what else it leads to. Of a module, only some `names` count."""
-    if isinstance(thing, np.ndarray):
-        mutable = thing.flags.writeable and thing.ndim and thing.dtype.kind in "biuf" and type(thing) is not StateArray
-        return [_taken(thing, None)] if mutable else [], []
+    """What can be set in something other than an array, and what it leads to. Of a module, only some `names` count."""
     if isinstance(thing, list | tuple | dict):
         items = list(thing.values()) if isinstance(thing, dict) else thing
         further = [each for each in items if type(each) not in (int, float)]
@@ -108,23 +105,35 @@ def _within(thing: Any, names: frozenset[str]) -> tuple[list[Binding], list[Any]
     return [], [getattr(thing, name, None) for name in _WRAPPED if wraps]
 
 
-def bindings(parts: Iterable[Compiled]) -> list[Binding]:
-    """All that the code of some parts can reach, as it is now."""
-    found, seen = [], {}
+def _reached(parts: Iterable[Compiled]) -> Iterator[tuple[Any, list[Binding]]]:
+    """Each thing that the code of some parts can reach, with what can be set in it. It reads no array's entries."""
+    seen = {}
     waiting: list[tuple[Any, frozenset[str]]] = [(part, frozenset()) for part in parts]
     while waiting:
         thing, names = waiting.pop()
         names = frozenset(names_used(thing.__code__)) if isinstance(thing, FunctionType) else names
         if (key := (id(thing), names if isinstance(thing, ModuleType) else None)) not in seen:
             seen[key], (own, more) = thing, _within(thing, names)
-            found += [each for each in own if each.value is not _ABSENT]
+            yield thing, [each for each in own if each.value is not _ABSENT]
             waiting += [(each, names) for each in (*more, *(each.value for each in own if each.name))]
+
+
+def _is_changeable_array(thing: Any) -> bool:
+    plain = isinstance(thing, np.ndarray) and type(thing) is not StateArray
+    return bool(plain and thing.flags.writeable and thing.ndim and thing.dtype.kind in "biuf")
+
+
+def bindings(parts: Iterable[Compiled]) -> list[Binding]:
+    """All that the code of some parts can reach, as it is now."""
+    found = []
+    for thing, own in _reached(parts):
+        found += [_taken(thing, None)] if _is_changeable_array(thing) else own
     return found
 
 
 def renew_jitted(parts: Iterable[Compiled]) -> None:
     """Numba freezes the globals of a helper under `njit`. Compile each one anew whose globals may have changed."""
-    reads = {each.holder: bindings([each.holder]) for each in bindings(parts) if is_jitted(each.holder)}
+    reads = {thing: bindings([thing]) for thing, _ in _reached(parts) if is_jitted(thing)}
     for helper, found in sorted(reads.items(), key=lambda item: len(item[1])):  # Each before those that call it.
         if known := getattr(helper, "_ader_nb_reads", None):
             stale = not all(each.holds() for each in known)

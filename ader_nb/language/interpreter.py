@@ -380,17 +380,16 @@ class _Player:
 
     def leave(self) -> None:
         """Hand the library its state."""
-        own = vars(self.live)
+        own, owner = vars(self.live), type(self.thing).__name__
         for name, slots in self._state.items():
-            _put(slots, own[name], f"{type(self.thing).__name__}.{name}")
+            _put(slots, own[name], f"{owner}.{name}")
             self._last[name] = slots.tobytes()
         for name, value in self._constants.items():
-            label = f"{type(self.thing).__name__}.{name}"
             if isinstance(value, StateArray):
                 if own[name] is not self._seen[name]:
-                    raise PartError(f"{label} is an array that the library holds too: write self.{name}[:] = ...")
+                    raise PartError(f"{owner}.{name} is shared with the library: write self.{name}[:] = ...")
             elif not np.array_equal(own[name], value, equal_nan=True):
-                raise PartError(f"{label} is read by the library as setup left it, so it cannot be changed later.")
+                raise PartError(f"{owner}.{name} is read by the library as setup left it, and cannot be changed.")
         for player in self._within:
             player.leave()
 
