@@ -16,6 +16,7 @@ from numba.extending import is_jitted
 
 from ader_nb.compiler.attributes import attributes, held, is_helper
 from ader_nb.compiler.declarations import Compiled, StateArray, bases
+from ader_nb.compiler.errors import PartError
 from ader_nb.compiler.fingerprint import is_users, names_used
 
 _ABSENT, _LOCK = object(), threading.RLock()
@@ -83,6 +84,11 @@ def _taken(holder: Any, name: str | None) -> Binding:
     return Binding(holder, None, copy)
 
 
+def _is_numbas(thing: Any) -> bool:
+    """Whether it is a function under `njit`, `vectorize` or another of Numba's decorators."""
+    return type(thing).__module__.startswith("numba.") and hasattr(thing, "__wrapped__")
+
+
 def _within(thing: Any, names: frozenset[str]) -> tuple[list[Binding], list[Any]]:
     """What can be set in something other than an array, and what it leads to. Of a module, only some `names` count."""
     if isinstance(thing, list | tuple | dict):
@@ -99,8 +105,8 @@ def _within(thing: Any, names: frozenset[str]) -> tuple[list[Binding], list[Any]
     if (isinstance(thing, type | ModuleType) and is_users(thing)) or is_helper(thing):
         own = [name for name in vars(thing) if name in names or not (isinstance(thing, ModuleType) or name[:2] == "__")]
         return [_taken(thing, name) for name in own], [] if isinstance(thing, ModuleType) else [*type(thing).__mro__]
-    if is_jitted(thing):
-        return [_taken(thing, "py_func")], []
+    if _is_numbas(thing):
+        return [_taken(thing, "py_func" if is_jitted(thing) else "__wrapped__")], []
     wraps = callable(thing) or isinstance(thing, property | classmethod)
     return [], [getattr(thing, name, None) for name in _WRAPPED if wraps]
 
@@ -132,15 +138,21 @@ def bindings(parts: Iterable[Compiled]) -> list[Binding]:
 
 
 def renew_jitted(parts: Iterable[Compiled]) -> None:
-    """Numba freezes the globals of a helper under `njit`. Compile each one anew whose globals may have changed."""
-    reads = {thing: bindings([thing]) for thing, _ in _reached(parts) if is_jitted(thing)}
+    """Numba freezes a helper's globals. Compile each one anew whose globals may have changed, or else refuse it."""
+    reads = {thing: bindings([thing]) for thing, _ in _reached(parts) if _is_numbas(thing)}
     for helper, found in sorted(reads.items(), key=lambda item: len(item[1])):  # Each before those that call it.
         if known := getattr(helper, "_ader_nb_reads", None):
-            stale = not all(each.holds() for each in known)
+            stale = [each for each in known if not each.holds()]
         else:
-            stale = any(isinstance(each.value, int | float | tuple | np.generic | np.ndarray) for each in found)
-        if stale and helper.signatures:
-            helper.recompile()
+            stale = [each for each in found if isinstance(each.value, int | float | tuple | np.generic | np.ndarray)]
+        if is_jitted(helper):
+            if stale and helper.signatures:
+                helper.recompile()
+        elif known and (changed := [each for each in stale if not np.array_equal(each.current(), each.value)]):
+            raise PartError(
+                f"{helper.__name__} reads {changed[0].name or 'an array'}, which has changed, but Numba keeps its "
+                "first value. Put the helper under @numba.njit, pass the value as an argument, or define it again."
+            )
         helper._ader_nb_reads = found
 
 

@@ -70,6 +70,21 @@ def test_the_globals_of_jitted_helpers_are_followed_in_setup_a_round_and_the_bou
     assert_allclose(result.bound, [100.1, 100.2])
 
 
+def test_a_helper_that_cannot_be_compiled_again_is_refused_once_its_global_changes():
+    helper = "import numba\n@numba.vectorize\ndef scaled(x): return RATE * x\n"
+    notebook = Notebook(helper + SOURCE.format("scaled(1.0)"))
+
+    def step(cell):
+        result = an.simulate(notebook.run(cell)["Mine"](), GAME, horizon=2, record="decision", mode="python")
+        return -result.decision.values[0, 0, -1, 0]
+
+    assert step("RATE = 0.1") == step("RATE = 0.1") == pytest.approx(0.1)
+    for _ in range(2):
+        with pytest.raises(TypeError, match="scaled reads RATE, which has changed"):
+            step("RATE = 0.2")
+    assert step(helper) == pytest.approx(0.2)
+
+
 @pytest.mark.parametrize("loss", [an.LogisticLoss(), an.HingeLoss()], ids=repr)
 def test_a_false_certificate_in_any_replicate_of_an_early_store_is_found(tmp_path, loss):
     store, data = tmp_path / "s.zarr", an.Replay(an.Ball(1), loss, np.arange(24.0).reshape(12, 2, 1) / 9, [1, -1])
